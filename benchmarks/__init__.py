@@ -1,0 +1,1 @@
+"""simfw beside its peers. Run ``uv run --group peers python -m benchmarks [TOPIC]...``."""

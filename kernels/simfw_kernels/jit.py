@@ -1,0 +1,92 @@
+"""The JIT options of every kernel, and a compile cache that is safe to share.
+
+Numba's own cache misses changes to a callee in another file, takes no lock, and can hand one CPU
+another's code. So each subpackage is cached in a folder named after its sources and the CPU, and
+processes take turns to compile into it: the first compiles, the others load.
+"""
+
+import atexit
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import filelock
+import llvmlite.binding as llvm
+import numba
+import platformdirs
+from numba.core.compiler_lock import global_compiler_lock
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No fastmath: its sums differ between CPUs, and results must repeat on a mixed cluster.
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+
+# How long to wait for another process's compiler, which may be frozen, before going on alone.
+_LOCK_SECONDS = 120
+
+
+def cpu_target() -> tuple[str, str]:
+    """The name and the feature list of the CPU that kernels are compiled for."""
+    features = numba.config.CPU_FEATURES
+    return (
+        numba.config.CPU_NAME or llvm.get_host_cpu_name(),
+        llvm.get_host_cpu_features().flatten() if features is None else features,
+    )
+
+
+@cache
+def _cache_root() -> Path:
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("simfw")) / "kernels"
+    with suppress(OSError):
+        root.mkdir(parents=True, exist_ok=True)
+    if os.access(root, os.W_OK):
+        return root
+    private = tempfile.mkdtemp(prefix="simfw-kernels-")
+    atexit.register(shutil.rmtree, private, ignore_errors=True)
+    return Path(private)
+
+
+@cache
+def _cache_lock(package: Path) -> filelock.BaseFileLock:
+    """The lock of a subpackage's cache, which lies in the cache's folder."""
+    digest = hashlib.sha256(repr((cpu_target(), numba.__version__, sys.version)).encode())
+    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+        digest.update(source.read_bytes())
+    folder = _cache_root() / f"{package.name}-{digest.hexdigest()[:16]}"
+    folder.mkdir(exist_ok=True)
+    return filelock.FileLock(folder / "lock", timeout=_LOCK_SECONDS)
+
+
+def kernel(function: F) -> F:
+    """Compile ``function`` on first use, and keep the machine code for later processes."""
+    lock = _cache_lock(Path(function.__code__.co_filename).parent)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(Path(lock.lock_file).parent)
+    try:
+        dispatcher = numba.njit(cache=True, **OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    if numba.config.DISABLE_JIT:
+        return function
+    compile_now = dispatcher.compile
+
+    def compile_in_turn(signature: Any) -> Any:
+        with global_compiler_lock, ExitStack() as held:
+            with suppress(OSError):  # a time-out, or a file system without locks
+                held.enter_context(lock)
+            return compile_now(signature)
+
+    dispatcher.compile = compile_in_turn
+    return cast(F, dispatcher)
+
+
+def inline(function: F) -> F:
+    """Compile ``function`` into each kernel that calls it, so that their loops vectorise."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))

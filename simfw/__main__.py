@@ -1,0 +1,5 @@
+"""``python -m simfw``."""
+
+from simfw.cli import main
+
+main()

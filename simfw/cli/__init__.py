@@ -1,0 +1,52 @@
+"""The ``simfw`` command. It parses and prints; defaults and validation live in the Python API."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from simfw.common.errors import InputError, SimfwError
+
+# Each module here has a Typer `app`, and imports the API inside its commands, so that a command
+# loads only the libraries that it uses.
+_MODULES = ("runs", "results", "smaa", "ahp", "networks", "neural", "bench")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"simfw {version('simfw')}")
+        raise typer.Exit
+
+
+def _application() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def simfw(
+        version: bool = typer.Option(
+            False, "--version", callback=_version, is_eager=True, help="Show the version."
+        ),
+    ) -> None:
+        """Monte Carlo decision analysis when preferences are only partly known."""
+
+    for name in _MODULES:
+        app.add_typer(importlib.import_module(f"simfw.cli.{name}").app)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Exit with 0 when done, 1 if work failed, 2 for bad input, 130 on Ctrl-C."""
+    try:
+        _application()(arguments, prog_name="simfw")
+    except SimfwError as error:
+        from simfw.common.terminal import tell
+
+        tell(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

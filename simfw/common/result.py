@@ -1,0 +1,91 @@
+"""The base of every result: it prints as tables, and converts to JSON, Polars and HTML."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
+
+    from simfw.common.files import FilePath
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled part of a printed result or a page. All its strings are plain text."""
+
+    title: str
+    table: "pl.DataFrame | None" = None
+    text: str = ""
+    figure: "Figure | None" = None
+    decimals: int | None = None
+    """Fixed decimal places for the table's floats. By default they get 4 significant digits."""
+
+
+def plain(value: Any) -> Any:
+    """``value`` as data that strict JSON can hold. NaN and the infinities become None."""
+    if isinstance(value, Result):
+        return value.to_dict()
+    if dataclasses.is_dataclass(value):
+        return _public_fields(value)
+    if isinstance(value, np.ndarray | np.generic):
+        clean = value.dtype.kind in "biuU" or (value.dtype.kind == "f" and np.isfinite(value).all())
+        return value.tolist() if clean else plain(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "to_dicts"):
+        return plain(value.to_dicts())
+    return str(value)
+
+
+def _public_fields(instance: Any) -> dict[str, Any]:
+    names = [field.name for field in dataclasses.fields(instance)]
+    return {name: plain(getattr(instance, name)) for name in names if not name.startswith("_")}
+
+
+class Result:
+    """Subclass as ``@dataclass(frozen=True, repr=False, eq=False)``, and define `sections`."""
+
+    def sections(self) -> Sequence[Section]:
+        """The tables and remarks that the terminal shows."""
+        raise NotImplementedError
+
+    def figures(self) -> Sequence[Section]:
+        """The plots that a page shows after the first section."""
+        return ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``--json`` prints: each field whose name has no leading underscore."""
+        return _public_fields(self)
+
+    def to_polars(self) -> "pl.DataFrame":
+        """The main table."""
+        return next(part.table for part in self.sections() if part.table is not None)
+
+    def report(self, path: "FilePath", title: str = "simfw report") -> None:
+        """Write the tables and plots as one HTML page that needs no network."""
+        from simfw.common.pages import write_page
+
+        first, *rest = self.sections()
+        write_page(path, title, [first, *self.figures(), *rest])
+
+    def __repr__(self) -> str:
+        from simfw.common.terminal import render
+
+        return render(self.sections())
+
+    def _repr_html_(self) -> str:
+        from simfw.common.pages import fragment
+
+        return fragment(self.sections())

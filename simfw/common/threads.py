@@ -1,0 +1,57 @@
+"""Spread kernel calls, which release the GIL, over the cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    """The innermost `limit_threads`, else ``NUMBA_NUM_THREADS``, else every usable core."""
+    return _limit.get() or int(os.environ.get("NUMBA_NUM_THREADS") or usable_cores())
+
+
+@contextmanager
+def limit_threads(count: int) -> Iterator[None]:
+    """Let simfw's kernels use ``count`` threads inside the block."""
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """``map`` on `thread_count` threads, in order, holding few results at a time.
+
+    Cut work into items by its size alone, never by the thread count, and the result is the same
+    on every machine.
+    """
+    items = list(items)
+    threads = min(len(items), thread_count()) if len(items) > 1 else 1
+    if threads == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
