@@ -1,0 +1,179 @@
+"""Grouped means whose standard errors take the replication as the unit and the cell as stratum.
+
+Every sum is NumPy's, in the order of the rows, so that a result repeats to the last bit.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from simfw.common.errors import InputError
+from simfw.results.chunks import Chunk, Codes, group_codes, pair_codes, sort_order
+
+MAX_GROUPS = 5_000_000
+"""The most combinations of a group and a cell."""
+
+
+class Moments(NamedTuple):
+    """Sums over sets of replications. One with n values that sum to s has d = s − n mean."""
+
+    units: NDArray
+    """The replications with n > 0."""
+    n: NDArray
+    s: NDArray
+    dd: NDArray
+    dn: NDArray
+    nn: NDArray
+
+    @property
+    def mean(self) -> NDArray:
+        return self.s / np.maximum(self.n, 1)
+
+    @classmethod
+    def of(cls, n: NDArray, s: NDArray, codes: Codes, size: int) -> "Moments":
+        """From single replications, each in the set that its code names."""
+        count, total = np.bincount(codes, n, size), np.bincount(codes, s, size)
+        d = s - n * (total / np.maximum(count, 1))[codes]
+        units, *squares = (np.bincount(codes, x, size) for x in (n > 0, d * d, d * n, n * n))
+        return cls(units, count, total, *squares)
+
+    def pooled(self, codes: Codes, size: int) -> "Moments":
+        """The unions of the sets with equal codes, moved to the new means without cancellation."""
+        units, n, s = (np.bincount(codes, x, size) for x in self[:3])
+        shift = self.mean - (s / np.maximum(n, 1))[codes]
+        dd = self.dd + shift * (2 * self.dn + shift * self.nn)
+        squares = (np.bincount(codes, x, size) for x in (dd, self.dn + shift * self.nn, self.nn))
+        return Moments(units, n, s, *squares)
+
+
+class _Part(NamedTuple):
+    """A row for each combination of a group and a cell."""
+
+    keys: pl.DataFrame
+    replications: NDArray
+    rows: NDArray
+    moments: list[Moments]
+
+
+class Means:
+    """The tally behind `simfw.results.means`."""
+
+    def __init__(self, values: Sequence[str], by: Sequence[str], cell: Sequence[str]) -> None:
+        self._values, self._by = list(dict.fromkeys(values)), list(dict.fromkeys(by))
+        self._cell = list(cell)
+        self._within = [name for name in self._by if name not in self._cell]
+        self._parts: list[_Part] = []
+        self._cells: list[tuple[pl.DataFrame, NDArray]] = []
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def add(self, chunk: Chunk) -> None:
+        rows, strata = chunk.rows, chunk.cells.height
+        self._cells.append((chunk.cells, np.bincount(chunk.stratum, minlength=strata)))
+        if self._within:
+            label, first = group_codes(rows, self._within)
+            piece, unit, label = pair_codes(chunk.unit, label, max(first.size, 1))
+            codes, stratum, label = pair_codes(chunk.stratum[unit], label, max(first.size, 1))
+            keys = chunk.cells[stratum].with_columns(rows[n][first[label]] for n in self._within)
+        else:
+            piece, codes, keys = chunk.unit, chunk.stratum, chunk.cells
+        lengths = np.bincount(piece, minlength=codes.size).astype(float)
+        moments = []
+        for name in self._values:
+            x = rows[name].cast(pl.Float64).to_numpy()
+            n, absent = lengths, np.isnan(x)
+            if absent.any():
+                n, x = np.bincount(piece, ~absent, codes.size), np.where(absent, 0.0, x)
+            moments.append(Moments.of(n, np.bincount(piece, x, codes.size), codes, keys.height))
+        counts = (np.bincount(codes, weights, keys.height) for weights in (None, lengths))
+        self._parts.append(_Part(keys, next(counts), next(counts), moments))
+        if sum(part.keys.height for part in self._parts) > 2 * self._parts[0].keys.height + 2**16:
+            self._merge()
+
+    def _merge(self) -> _Part:
+        frames, replications, rows, moments = zip(*self._parts, strict=True)
+        keys = pl.concat(frames)
+        codes, first = group_codes(keys, [*self._cell, *self._within])
+        if first.size > MAX_GROUPS:
+            raise InputError(
+                f"Grouping by {', '.join(self._by)} gives more than {MAX_GROUPS:,} groups over "
+                "all cells. Group by columns with fewer distinct values."
+            )
+        merged = _Part(
+            keys[first],
+            np.bincount(codes, np.concatenate(replications), first.size),
+            np.bincount(codes, np.concatenate(rows), first.size),
+            [
+                Moments(*map(np.concatenate, zip(*parts, strict=True))).pooled(codes, first.size)
+                for parts in zip(*moments, strict=True)
+            ],
+        )
+        self._parts = [merged]
+        return merged
+
+    def _cell_sizes(self, keys: pl.DataFrame) -> NDArray:
+        """The replications in each key's cell, with or without a row in the key's group."""
+        cells, counts = zip(*self._cells, strict=True)
+        listed = np.concatenate(counts)
+        own = pl.DataFrame([keys[name] for name in cells[0].columns])
+        codes, first = group_codes(pl.concat([*cells, own]), self._cell)
+        return np.bincount(codes[: listed.size], listed, first.size)[codes[listed.size :]]
+
+    @np.errstate(invalid="ignore", over="ignore", divide="ignore")
+    def estimates(self) -> tuple[pl.DataFrame, NDArray, dict[str, "Estimate"]]:
+        """The groups in order, their replications, and each value's estimates."""
+        part = self._merge()
+        codes, first = group_codes(part.keys, self._by)
+        groups = pl.DataFrame([part.keys[name][first] for name in self._by])
+        if self._by:
+            order = sort_order(groups)
+            groups, codes = groups[order], np.argsort(order)[codes]
+        sizes = self._cell_sizes(part.keys)
+        rows = np.bincount(codes, part.rows, first.size)
+        found = {
+            name: _estimate(moments, sizes, codes, rows)
+            for name, moments in zip(self._values, part.moments, strict=True)
+        }
+        return groups, np.bincount(codes, part.replications, first.size).astype(np.int64), found
+
+    def table(self, missing: bool = False) -> pl.DataFrame:
+        groups, replications, found = self.estimates()
+        columns = [*groups, pl.Series("replications", replications)]
+        for name, estimate in found.items():
+            columns.append(pl.Series(name, estimate.mean, nan_to_null=True))
+            columns.append(pl.Series(f"{name}_se", estimate.se, nan_to_null=True))
+            if missing:
+                columns.append(pl.Series(f"{name}_missing", estimate.missing))
+        return pl.DataFrame(columns)
+
+
+class Estimate(NamedTuple):
+    """One value in each group. NaN stands for what the rows can't tell."""
+
+    mean: NDArray
+    se: NDArray
+    replications: NDArray
+    """Those that have a value."""
+    missing: NDArray
+    """Rows that have none."""
+
+
+def _estimate(cells: Moments, sizes: NDArray, codes: Codes, rows: NDArray) -> Estimate:
+    """Pool cells into groups. A replication's residual is s − n (the group's mean)."""
+    group = cells.pooled(codes, rows.size)
+    shift, k = cells.mean - group.mean[codes], np.maximum(cells.units, 1)
+    scatter = cells.dd + shift * (2 * cells.dn + shift * (cells.nn - cells.n**2 / k))
+    within = np.where(k > 1, np.maximum(scatter, 0) * k / (k - 1), 0)
+    # Where only some of a cell's replications reach the group, the cell's weight is random too.
+    # A cell with one replication can't show its own noise: its whole residual counts, which errs
+    # on the high side.
+    absent = np.where(sizes > 1, (sizes - k) / (sizes - 1), 1)
+    variance = np.bincount(codes, within + absent * (shift * cells.n) ** 2 / k, rows.size)
+    return Estimate(
+        mean=np.where(group.n > 0, group.mean, np.nan),
+        se=np.where(group.units > 1, np.sqrt(variance) / group.n, np.nan),
+        replications=group.units.astype(np.int64),
+        missing=(rows - group.n).astype(np.int64),
+    )
