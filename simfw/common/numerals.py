@@ -1,0 +1,90 @@
+"""Numbers as people write them, under a decimal point or a decimal comma.
+
+One grammar serves a single text and a whole column, so its patterns keep to what Python's and
+Polars' regular expressions share.
+"""
+
+import math
+import re
+
+import polars as pl
+
+MARKS = (".", ",")
+CURRENCY = "[$€£¥₹₩₽₺₪]"
+_GAP = "[ \u00a0\u2009\u202f]"
+_SIGN = "[-+−–]"
+_MINUS = "[−–]"
+
+DATE = re.compile(
+    r"\d{1,4}([-./])\d{1,2}\1\d{1,4}([ T].*)?|\d{1,2}[-./ ]+[^\W\d]{3,9}\.?([-./ ]+\d{2,4})?"
+    r"|[^\W\d]{3}[-. ]+\d{1,4}|\d+:\d\d:\d\d.*"
+)
+"""What a spreadsheet makes of an entry such as 1/3 or 3.5 that it takes for a date."""
+
+
+def _numeral(mark: str) -> str:
+    group = "," if mark == "." else r"\."
+    grouped = [rf"[1-9][0-9]{{0,2}}(?:{g}[0-9]{{3}})+" for g in (group, _GAP, "['’]")]
+    if mark == ".":
+        grouped.append("[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")  # lakh and crore
+    point = re.escape(mark)
+    plain = f"(?:[0-9]+(?:{point}[0-9]*)?|{point}[0-9]+)"
+    digits = f"(?:{plain}|(?:{'|'.join(grouped)})(?:{point}[0-9]+)?)"
+    before = f"(?:{_SIGN}?{CURRENCY}{_GAP}*|{CURRENCY}{_GAP}*{_SIGN})"
+    after = f"(?:{_GAP}*(?:%|{CURRENCY}))?"
+    return f"(?:{_SIGN}?(?:{plain}[eE]{_SIGN}?[0-9]+|{digits}{after})|{before}{digits})"
+
+
+NUMERAL = {mark: _numeral(mark) for mark in MARKS}
+_PAIR = {mark: rf"^{n}(?: *(?:\.\.|/) *{n})?$" for mark, n in NUMERAL.items()}
+_DECORATION = {mark: f"[^-0-9eE%{mark}]" for mark in MARKS}
+
+
+def parse(text: str, mark: str) -> float | None:
+    """The finite number that ``text`` spells under this decimal mark, if any. 5% is 0.05."""
+    if not re.fullmatch(NUMERAL[mark], text):
+        return None
+    bare = re.sub(_DECORATION[mark], "", re.sub(_MINUS, "-", text))
+    value = float(bare.replace(",", ".").replace("%", "e-2"))
+    return value if math.isfinite(value) else None
+
+
+def _parse_plain(texts: pl.Series, mark: str) -> pl.Series:
+    """`parse` for the texts that are bare digits, sign and decimal mark; null for the others."""
+    if mark == ",":
+        if texts.str.contains(".", literal=True).any():
+            texts = texts.str.replace(".", "?", literal=True)
+        texts = texts.str.replace(",", ".", literal=True)
+    return _finite(texts)
+
+
+def parse_column(texts: pl.Series, mark: str) -> pl.Series:
+    """`parse` for each text, with null for None."""
+    values = _parse_plain(texts, mark)
+    if values.null_count() == texts.null_count():
+        return values
+    rows = (values.is_null() & texts.is_not_null()).arg_true()
+    rows = rows.filter(texts.gather(rows).str.contains(f"^{NUMERAL[mark]}$"))
+    bare = texts.gather(rows).str.replace_all(_MINUS, "-").str.replace_all(_DECORATION[mark], "")
+    return values.scatter(rows, _finite(bare.str.replace_many([",", "%"], [".", "e-2"])))
+
+
+def _finite(texts: pl.Series) -> pl.Series:
+    values = texts.cast(pl.Float64, strict=False)
+    odd = ~values.is_finite()
+    return values.scatter(odd.arg_true(), None) if odd.any() else values
+
+
+def needs(texts: pl.Series, mark: str) -> bool:
+    """Whether some number, range or fraction can be read only with this decimal mark."""
+    other = "," if mark == "." else "."
+    texts = texts.filter(texts.str.contains("[.,]"))
+    return texts.filter(texts.str.contains(_PAIR[mark])).str.contains(_PAIR[other]).not_().any()
+
+
+def exact_text(value: float) -> str:
+    """A stored number as text that reads back the same, whatever the file's decimal mark."""
+    if value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    text = repr(value)
+    return text + "0" if re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}", text) else text
