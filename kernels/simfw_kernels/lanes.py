@@ -1,0 +1,282 @@
+"""Short vectors as values inside kernels, so that hot loops stay in SIMD registers.
+
+``load(array, offset, 32)`` reads 32 neighbouring elements, and the result takes part in
+arithmetic, shifts and comparisons as a scalar would. A scalar operand is cast to the vector's
+type. LLVM maps a vector of any width onto the registers that the CPU has, and each lane is
+computed as IEEE 754 says, so every CPU gives the same bits.
+
+Widths are constants. Offsets count elements from the start of a C-contiguous array of any shape,
+and nothing checks them. These functions exist only inside kernels.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+Vector: TypeAlias = Any
+"""For annotations: what `load` and `splat` return."""
+
+_I32 = ir.IntType(32)
+_intrinsic = intrinsic(prefer_literal=True)
+
+
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"lanes({dtype} x {width})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(lanes))(lanes))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: _Lanes) -> Any:
+    """``value`` as a vector of type ``lanes``."""
+    if isinstance(given, _Lanes):
+        return value
+    empty = context.get_value_type(lanes)(ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, given, lanes.dtype), _I32(0))
+    return _pick(builder, first, [0] * lanes.width)
+
+
+def _common(*operands: Any) -> _Lanes | None:
+    """The one vector type among ``operands``, if there is just one."""
+    found = {operand for operand in operands if isinstance(operand, _Lanes)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _lanewise(emit: Callable[..., Any], *operands: Any, mask: bool = False) -> Any:
+    """The signature and code of ``emit(builder, dtype, *vectors)`` on vectors and scalars."""
+    lanes = _common(*operands)
+    if lanes is None:
+        return None
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pairs = zip(values, operands, strict=True)
+        return emit(builder, lanes.dtype, *(_spread(context, builder, *p, lanes) for p in pairs))
+
+    return (_Lanes(types.boolean, lanes.width) if mask else lanes)(*operands), code
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: _Lanes) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    offset = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(lanes).as_pointer())
+
+
+@_intrinsic
+def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
+    """``array.flat[offset : offset + width]``."""
+    if not isinstance(width, types.IntegerLiteral) or array.layout != "C":
+        return None
+    lanes = _Lanes(array.dtype, width.literal_value)
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, lanes), align=1)
+
+    return lanes(array, offset, width), code
+
+
+@_intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write ``vector`` to ``array.flat[offset:]``."""
+    if array.dtype != vector.dtype or array.layout != "C":
+        return None
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values, vector), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, offset, vector), code
+
+
+@_intrinsic
+def splat(_: Any, scalar: Any, width: Any) -> Any:
+    """``width`` copies of ``scalar``, in its type."""
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+    lanes = _Lanes(types.unliteral(scalar), width.literal_value)
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _spread(context, builder, values[0], scalar, lanes)
+
+    return lanes(scalar, width), code
+
+
+def _instruction(floating: str, signed: str, unsigned: str | None = None) -> Callable[..., Any]:
+    def emit(builder: Any, dtype: Any, *vectors: Any) -> Any:
+        whole = signed if getattr(dtype, "signed", False) else unsigned or signed
+        return getattr(builder, floating if isinstance(dtype, types.Float) else whole)(*vectors)
+
+    return emit
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    emit = _instruction("fcmp_ordered", "icmp_signed", "icmp_unsigned")
+    return lambda builder, dtype, a, b: emit(builder, dtype, sign, a, b)
+
+
+def _define(operators: list[Any], emit: Callable[..., Any], mask: bool = False) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _lanewise(emit, a, b, mask=mask)
+
+    def choose(a: Any, b: Any) -> Any:
+        def on_vectors(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return on_vectors if _common(a, b) else None
+
+    for function in operators:
+        overload(function, jit_options={"forceinline": True})(choose)
+
+
+_define([operator.add, operator.iadd], _instruction("fadd", "add"))
+_define([operator.sub, operator.isub], _instruction("fsub", "sub"))
+_define([operator.mul, operator.imul], _instruction("fmul", "mul"))
+_define([operator.truediv, operator.itruediv], _instruction("fdiv", ""))
+_define([operator.and_, operator.iand], _instruction("", "and_"))
+_define([operator.or_, operator.ior], _instruction("", "or_"))
+_define([operator.xor, operator.ixor], _instruction("", "xor"))
+_define([operator.lshift], _instruction("", "shl"))
+_define([operator.rshift], _instruction("", "ashr", "lshr"))
+for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _define([getattr(operator, _name)], _comparison(_sign), mask=True)
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, dtype: Any, *vectors: Any) -> Any:
+        kind = vectors[0].type
+        function = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(kind, [kind] * len(vectors)),
+            f"llvm.{name}.v{kind.count}f{dtype.bitwidth}",
+        )
+        return builder.call(function, vectors)
+
+    return emit
+
+
+def _keep(sign: str) -> Callable[..., Any]:
+    return lambda builder, dtype, a, b: builder.select(
+        _comparison(sign)(builder, dtype, a, b), a, b
+    )
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``, rounded once."""
+    return _lanewise(_llvm("fma"), a, b, c)
+
+
+@intrinsic
+def sqrt(_: Any, a: Any) -> Any:
+    """The square root of each lane."""
+    return _lanewise(_llvm("sqrt"), a)
+
+
+@intrinsic
+def absolute(_: Any, a: Any) -> Any:
+    """The magnitude of each floating-point lane."""
+    return _lanewise(_llvm("fabs"), a)
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    """``a if a < b else b`` in each lane."""
+    return _lanewise(_keep("<"), a, b)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """``a if a > b else b`` in each lane."""
+    return _lanewise(_keep(">"), a, b)
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """``a if mask else b`` in each lane. One of ``a`` and ``b`` may be a scalar."""
+    lanes = _common(a, b)
+    if lanes is None:
+        return None
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        yes = _spread(context, builder, values[1], a, lanes)
+        return builder.select(values[0], yes, _spread(context, builder, values[2], b, lanes))
+
+    return lanes(mask, a, b), code
+
+
+@intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    """Whether a comparison holds in some lane."""
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(mask.width))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(mask), code
+
+
+@intrinsic
+def convert(_: Any, vector: Any, number_class: Any) -> Any:
+    """``vector.astype(number_class)``. A mask gives 0 and 1; floats must fit the new type."""
+    old, new = vector.dtype, number_class.instance_type
+    lanes = _Lanes(new, vector.width)
+    wider = new.bitwidth > getattr(old, "bitwidth", 1)
+    if isinstance(old, types.Float):
+        emit = _instruction("fpext" if wider else "fptrunc", "fptosi", "fptoui")
+    elif isinstance(new, types.Float):
+        emit = _instruction("sitofp" if getattr(old, "signed", False) else "uitofp", "")
+    else:
+        extend = "sext" if getattr(old, "signed", False) else "zext"
+        emit = _instruction("", extend if wider else "trunc")
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return emit(builder, new, values[0], context.get_value_type(lanes))
+
+    return lanes(vector, number_class), code
+
+
+@intrinsic
+def view(_: Any, vector: Any, number_class: Any) -> Any:
+    """The same bits as another type of the same size."""
+    lanes = _Lanes(number_class.instance_type, vector.width)
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(lanes))
+
+    return lanes(vector, number_class), code
+
+
+def _reduction(emit: Callable[..., Any]) -> Any:
+    """Fold a vector in halves, an order that no CPU changes. The width is a power of two."""
+
+    @intrinsic
+    def reduce(_: Any, vector: Any) -> Any:
+        def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            folded = values[0]
+            while (half := folded.type.count // 2) > 0:
+                low, high = (_pick(builder, folded, [*range(at, at + half)]) for at in (0, half))
+                folded = emit(builder, vector.dtype, low, high)
+            return builder.extract_element(folded, _I32(0))
+
+        return vector.dtype(vector), code
+
+    return reduce
+
+
+total = _reduction(_instruction("fadd", "add"))
+lowest = _reduction(_keep("<"))
+highest = _reduction(_keep(">"))

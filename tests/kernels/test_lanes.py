@@ -1,0 +1,46 @@
+import numba
+import numpy as np
+
+from simfw_kernels import lanes as v
+
+
+@numba.njit
+def arithmetic(a, b, out):
+    x, y = v.load(a, 0, 16), v.load(b, 0, 16)
+    v.store(out, 0, (x + y) * 2 - y / x)
+    v.store(out, 16, v.where(x < y, v.sqrt(v.absolute(x)), 7))
+    v.store(out, 32, v.maximum(v.minimum(x, y), -0.5))
+    v.store(out, 48, v.fma(x, 2, y))
+    v.store(out, 64, v.convert(v.convert(x * 100, np.int16), np.float64))
+    v.store(out, 80, v.convert(x >= y, np.float64) + v.splat(1.5, 16))
+    return v.total(x), v.lowest(x), v.highest(x), v.any_lane(x == y), v.any_lane(x > y)
+
+
+@numba.njit
+def bits(a, out):
+    x = v.view(v.load(a, 0, 8), np.uint64)
+    v.store(out, 0, ((x >> 7) ^ (x << 3)) & 0xFFFF0 | 1)
+
+
+def test_vectors_compute_as_numpy_does():
+    x, y = np.random.default_rng(1).normal(size=(2, 16))
+    out = np.empty((6, 16))
+    total, *rest = arithmetic(x, y, out)
+    expected = [
+        (x + y) * 2 - y / x,
+        np.where(x < y, np.sqrt(abs(x)), 7),
+        np.maximum(np.minimum(x, y), -0.5),
+        2 * x + y,
+        np.trunc(x * 100),
+        (x >= y) + 1.5,
+    ]
+    np.testing.assert_array_equal(out, expected)
+    np.testing.assert_allclose(total, x.sum())
+    assert rest == [x.min(), x.max(), False, True]
+
+
+def test_bit_operations():
+    a = np.random.default_rng(2).normal(size=8)
+    out, x = np.empty(8, np.uint64), a.view(np.uint64)
+    bits(a, out)
+    np.testing.assert_array_equal(out, ((x >> 7) ^ (x << 3)) & 0xFFFF0 | 1)
