@@ -36,5 +36,6 @@ def means(
     from simfw.results.chunks import feed
     from simfw.results.moments import Means
 
-    columns = [*by, *values]
-    return feed(results, cell, columns, lambda: Means(values, by, cell)).table(missing)
+    tally = feed(results, cell, [*by, *values], lambda: Means(values, by, cell))
+    estimates = tally.estimates()
+    return estimates.table(estimates.found if missing else ())

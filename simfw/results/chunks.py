@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from simfw.common.errors import resolve
+
 Codes = NDArray[np.intp]
 
 CHUNK_ROWS = 2**18
@@ -25,6 +27,10 @@ class Chunk:
     cells: pl.DataFrame
     """The factors' levels. A cell may be listed more than once."""
 
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """A column as floats, with NaN for null."""
+        return self.rows[name].cast(pl.Float64).to_numpy()
+
 
 class Tally(Protocol):
     def add(self, chunk: Chunk) -> None: ...
@@ -37,7 +43,7 @@ def feed(
     results: pl.LazyFrame, cell: Sequence[str], columns: Sequence[str], start: Callable[[], T]
 ) -> T:
     """The tally that ``start`` makes, after it has seen ``columns`` of each replication once."""
-    frame = results.select(pl.nth(_positions(results, [*cell, "replication", *columns])))
+    frame = only(results, [*cell, "replication", *columns])
     tally, spans = start(), []
     for chunk in _chunks(frame, cell):
         spans.append(_spans(chunk))
@@ -48,6 +54,18 @@ def feed(
         for chunk in _chunks(ordered, cell):
             tally.add(chunk)
     return tally
+
+
+def only(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+    """These columns. They go by position, as Polars reads a name such as ``*`` as a pattern."""
+    known = frame.collect_schema()
+    exact = (resolve(name, known, "column") for name in dict.fromkeys(names))
+    return frame.select(pl.nth([known.names().index(name) for name in exact]))
+
+
+def distinct(frame: pl.DataFrame, keys: Sequence[str]) -> int:
+    """How many combinations of ``keys`` the rows have."""
+    return group_codes(frame, keys)[1].size
 
 
 def group_codes(frame: pl.DataFrame, keys: Sequence[str]) -> tuple[Codes, Codes]:
@@ -82,12 +100,6 @@ def sort_order(frame: pl.DataFrame) -> Codes:
 
 def _numbered(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame({str(position): frame[name] for position, name in enumerate(names)})
-
-
-def _positions(frame: pl.LazyFrame, names: Sequence[str]) -> list[int]:
-    """Columns by position, as Polars would read a name such as ``^a.*$`` or ``*`` as a pattern."""
-    known = frame.collect_schema().names()
-    return [known.index(name) for name in dict.fromkeys(names)]
 
 
 def _changes(rows: pl.DataFrame, names: Sequence[str]) -> NDArray[np.bool_]:

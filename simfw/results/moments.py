@@ -3,7 +3,7 @@
 Every sum is NumPy's, in the order of the rows, so that a result repeats to the last bit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,15 @@ from simfw.results.chunks import Chunk, Codes, group_codes, pair_codes, sort_ord
 
 MAX_GROUPS = 5_000_000
 """The most combinations of a group and a cell."""
+
+
+Key = tuple[str, str]
+"""A value and a measure of it, such as ``("tau", "bias")``. The plain mean's measure is empty."""
+
+
+def label(key: Key) -> str:
+    """An estimate's name in a table."""
+    return "_".join(filter(None, key))
 
 
 class Moments(NamedTuple):
@@ -49,6 +58,49 @@ class Moments(NamedTuple):
         return Moments(units, n, s, *squares)
 
 
+class Estimate(NamedTuple):
+    """One value in each group. NaN stands for what the rows can't tell."""
+
+    mean: NDArray
+    se: NDArray
+    replications: NDArray
+    """Those that have a value."""
+    missing: NDArray
+    """Rows that have none."""
+
+
+class Estimates(NamedTuple):
+    """Groups in sorted order, their replications, and estimates by value and measure."""
+
+    groups: pl.DataFrame
+    replications: NDArray
+    found: dict[Key, Estimate]
+
+    def table(self, missing: Container[Key] = ()) -> pl.DataFrame:
+        """A column for each estimate, then its standard error, then any count in ``missing``.
+
+        The study's own columns keep their names. Where one of them has the name of a standard
+        error, the errors end in ``_mcse``; any other clash gets a ``_`` after the added name.
+        """
+        own = {*self.groups.columns, *(value for value, measure in self.found if not measure)}
+        error = "mcse" if any(f"{label(key)}_se" in own for key in self.found) else "se"
+        columns = {column.name: column for column in self.groups}
+
+        def add(name: str, numbers: NDArray, added: bool = True) -> None:
+            while name in columns or (added and name in own):
+                name += "_"
+            columns[name] = pl.Series(numbers, nan_to_null=True)
+
+        add("replications", self.replications)
+        for key, estimate in self.found.items():
+            name = label(key)
+            add(name, estimate.mean, added=bool(key[1]))
+            add(f"{name}_{error}", estimate.se)
+            if key in missing:
+                add(f"{name}_missing", estimate.missing)
+        return pl.DataFrame(columns)
+
+
 class _Part(NamedTuple):
     """A row for each combination of a group and a cell."""
 
@@ -62,14 +114,20 @@ class Means:
     """The tally behind `simfw.results.means`."""
 
     def __init__(self, values: Sequence[str], by: Sequence[str], cell: Sequence[str]) -> None:
-        self._values, self._by = list(dict.fromkeys(values)), list(dict.fromkeys(by))
+        self._values, self._by = list(values), list(dict.fromkeys(by))
+        self._names: list[Key] = []
         self._cell = list(cell)
         self._within = [name for name in self._by if name not in self._cell]
         self._parts: list[_Part] = []
         self._cells: list[tuple[pl.DataFrame, NDArray]] = []
 
     @np.errstate(invalid="ignore", over="ignore")
-    def add(self, chunk: Chunk) -> None:
+    def add(self, chunk: Chunk, derived: Mapping[Key, NDArray] | None = None) -> None:
+        """Count the chunk's values, and any ``derived`` numbers that its rows have."""
+        quantities = {(name, ""): chunk.numbers(name) for name in self._values} | {
+            **(derived or {})
+        }
+        self._names = list(quantities)
         rows, strata = chunk.rows, chunk.cells.height
         self._cells.append((chunk.cells, np.bincount(chunk.stratum, minlength=strata)))
         if self._within:
@@ -81,8 +139,7 @@ class Means:
             piece, codes, keys = chunk.unit, chunk.stratum, chunk.cells
         lengths = np.bincount(piece, minlength=codes.size).astype(float)
         moments = []
-        for name in self._values:
-            x = rows[name].cast(pl.Float64).to_numpy()
+        for x in quantities.values():
             n, absent = lengths, np.isnan(x)
             if absent.any():
                 n, x = np.bincount(piece, ~absent, codes.size), np.where(absent, 0.0, x)
@@ -122,42 +179,21 @@ class Means:
         return np.bincount(codes[: listed.size], listed, first.size)[codes[listed.size :]]
 
     @np.errstate(invalid="ignore", over="ignore", divide="ignore")
-    def estimates(self) -> tuple[pl.DataFrame, NDArray, dict[str, "Estimate"]]:
-        """The groups in order, their replications, and each value's estimates."""
-        part = self._merge()
-        codes, first = group_codes(part.keys, self._by)
-        groups = pl.DataFrame([part.keys[name][first] for name in self._by])
-        if self._by:
+    def estimates(self) -> Estimates:
+        by, part = self._by, self._merge()
+        codes, first = group_codes(part.keys, by)
+        groups = pl.DataFrame({name: part.keys[name][first] for name in by})
+        if by:
             order = sort_order(groups)
             groups, codes = groups[order], np.argsort(order)[codes]
         sizes = self._cell_sizes(part.keys)
         rows = np.bincount(codes, part.rows, first.size)
         found = {
             name: _estimate(moments, sizes, codes, rows)
-            for name, moments in zip(self._values, part.moments, strict=True)
+            for name, moments in zip(self._names, part.moments, strict=True)
         }
-        return groups, np.bincount(codes, part.replications, first.size).astype(np.int64), found
-
-    def table(self, missing: bool = False) -> pl.DataFrame:
-        groups, replications, found = self.estimates()
-        columns = [*groups, pl.Series("replications", replications)]
-        for name, estimate in found.items():
-            columns.append(pl.Series(name, estimate.mean, nan_to_null=True))
-            columns.append(pl.Series(f"{name}_se", estimate.se, nan_to_null=True))
-            if missing:
-                columns.append(pl.Series(f"{name}_missing", estimate.missing))
-        return pl.DataFrame(columns)
-
-
-class Estimate(NamedTuple):
-    """One value in each group. NaN stands for what the rows can't tell."""
-
-    mean: NDArray
-    se: NDArray
-    replications: NDArray
-    """Those that have a value."""
-    missing: NDArray
-    """Rows that have none."""
+        replications = np.bincount(codes, part.replications, first.size).astype(np.int64)
+        return Estimates(groups, replications, found)
 
 
 def _estimate(cells: Moments, sizes: NDArray, codes: Codes, rows: NDArray) -> Estimate:
