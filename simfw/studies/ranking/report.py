@@ -1,0 +1,93 @@
+"""How the eight methods compare, and the paper's regressions beside the published values."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from simfw.common.result import Result, Section
+from simfw.results.chunks import Chunk, feed
+from simfw.results.moments import Means
+from simfw.studies.ranking.outcomes import COLUMNS, in_order, outcomes
+from simfw.studies.ranking.published import FACTORS, LEVELS
+from simfw.studies.ranking.regression import Regression, Regressions
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RankingFindings(Result):
+    """The ranking study's findings. Standard errors take the replication as the unit."""
+
+    methods: pl.DataFrame
+    """Each method's mean ``tau``, ``tau_diff`` from ``distance``, ``hit`` and ``anomaly`` rates."""
+    anomalies: pl.DataFrame
+    """The share of comparisons that lowered tau, by method and scheme."""
+    regressions: dict[str, Regression]
+    """The models M0 to M3."""
+    paper_design: bool
+    """Whether the run has just the paper's cells."""
+    _results: pl.LazyFrame
+
+    def sections(self) -> Sequence[Section]:
+        methods = (
+            "Means over all cells, schemes and information levels. tau is Kendall's correlation "
+            "with the true order, and tau_diff its paired difference from distance. hit: the true "
+            "best comes first. anomaly: a true comparison lowered tau."
+        )
+        models = (
+            "Least squares on every row, with errors clustered by replication, beside "
+            "Vetschera (2014). Ties in the max-min objectives are broken by the sum here, which "
+            "lifts rank_maxmin above the paper's."
+        )
+        if not self.paper_design:
+            models += " This run's cells are not the paper's, so its coefficients will differ."
+        return [
+            Section("How the methods compare", self.methods, methods, decimals=4),
+            Section("Nested regressions of tau", self._beside_the_paper(), models, decimals=4),
+            Section("Anomaly rates by scheme", self._by_scheme(), decimals=4),
+        ]
+
+    def _by_scheme(self) -> pl.DataFrame:
+        table = self.methods.select("method")
+        for (name,), part in self.anomalies.partition_by("scheme", as_dict=True).items():
+            rates = part.select("method", **{name: "anomaly", f"{name}_se": "anomaly_se"})
+            table = table.join(rates, "method", "left", maintain_order="left")
+        return table
+
+    def _beside_the_paper(self) -> pl.DataFrame:
+        terms = list(self.regressions["M3"].coefficients)
+        columns: dict[str, list] = {"term": [*terms, "adjusted R²"]}
+        for name, fit in self.regressions.items():
+            columns[name] = [*map(fit.coefficients.get, terms), fit.adjusted_r2]
+            columns[f"{name}_se"] = [*map(fit.standard_errors.get, terms), None]
+            columns[f"{name}_paper"] = [*map(fit.published.get, terms), fit.published_adjusted_r2]
+        return pl.DataFrame(columns).fill_nan(None)
+
+    def figures(self) -> Sequence[Section]:
+        from simfw.studies.ranking.figures import paper_figures
+
+        return paper_figures(self._results, self.anomalies)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.methods = Means([], ["method"], FACTORS)
+        self.anomalies = Means(["anomaly"], ["method", "scheme"], FACTORS)
+        self.regressions = Regressions()
+
+    def add(self, chunk: Chunk) -> None:
+        self.methods.add(chunk, outcomes(chunk))
+        self.anomalies.add(chunk)
+        self.regressions.add(chunk)
+
+
+def summarise(results: pl.LazyFrame) -> RankingFindings:
+    """The findings, from one pass over the rows of a run."""
+    tally = feed(results, FACTORS, COLUMNS, _Tally)
+    return RankingFindings(
+        methods=in_order(tally.methods.estimates().table()),
+        anomalies=in_order(tally.anomalies.estimates().table()),
+        regressions=tally.regressions.fit(),
+        paper_design=set(tally.regressions.cells) == set(itertools.product(*LEVELS.values())),
+        _results=results,
+    )
