@@ -250,7 +250,7 @@ def convert(_: Any, vector: Any, number_class: Any) -> Any:
 
 
 @intrinsic
-def view(_: Any, vector: Any, number_class: Any) -> Any:
+def reinterpret(_: Any, vector: Any, number_class: Any) -> Any:
     """The same bits as another type of the same size."""
     lanes = _Lanes(number_class.instance_type, vector.width)
 

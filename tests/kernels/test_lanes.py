@@ -18,7 +18,7 @@ def arithmetic(a, b, out):
 
 @numba.njit
 def bits(a, out):
-    x = v.view(v.load(a, 0, 8), np.uint64)
+    x = v.reinterpret(v.load(a, 0, 8), np.uint64)
     v.store(out, 0, ((x >> 7) ^ (x << 3)) & 0xFFFF0 | 1)
 
 
