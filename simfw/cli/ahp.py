@@ -1,3 +1,115 @@
+"""``simfw ahp`` and ``simfw cues``."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from simfw.cli.options import Json, Report, Seed, given, show
+
 app = typer.Typer()
+cues = typer.Typer(no_args_is_help=True, help="Score cases by AHP when some cues are missing.")
+app.add_typer(cues, name="cues")
+
+StructureFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A TOML hierarchy whose leaves are the cues.")
+]
+
+
+@app.command("ahp")
+def priorities(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="A TOML hierarchy, or a matrix as CSV or xlsx. Several files are several judges.",
+        ),
+    ],
+    completion: Annotated[
+        str | None, typer.Option(help="The solver for missing judgements: newton or cvxpy.")
+    ] = None,
+    draws: Annotated[int | None, typer.Option(help="Draws, if judgements are intervals.")] = None,
+    seed: Seed = None,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Priorities and consistency from pairwise judgements (the analytic hierarchy process)."""
+    from simfw import ahp
+
+    _spare(files, report)
+    result = ahp.analyse(
+        ahp.Hierarchy.read(*files), **given(completion=completion, draws=draws, seed=seed)
+    )
+    show(result, as_json, report, f"Priorities: {', '.join(file.name for file in files)}")
+
+
+@cues.command()
+def states(file: StructureFile, as_json: Json = False) -> None:
+    """List the information states, with the cues' priorities in each."""
+    from simfw import ahp
+
+    show(ahp.Structure.read(file).states(), as_json)
+
+
+@cues.command()
+def train(
+    file: StructureFile,
+    table: Annotated[Path, typer.Argument(help="Complete cases: a column for each cue.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="Where to save the model (JSON).")],
+    method: Annotated[str | None, typer.Option(help="weights, sigmoid, or best of both.")] = None,
+    states_of: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Also train the states of these rows.")
+    ] = None,
+    held_out: Annotated[float | None, typer.Option(help="Share of the cases to test on.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Steps of gradient descent.")] = None,
+    fall_back: Annotated[
+        bool | None, typer.Option(help="Keep the AHP weights where learning does worse.")
+    ] = None,
+    seed: Seed = None,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a model for each information state, and save the look-up table."""
+    from simfw import ahp
+    from simfw.common.terminal import tell
+
+    _spare([file, table, states_of], out, report)
+    options = given(method=method, held_out=held_out, steps=steps, fall_back=fall_back, seed=seed)
+    model = ahp.train(file, table, states_of=states_of, **options)
+    model.save(out)
+    show(model, as_json, report, f"Missing cues: {file.name}")
+    tell(f"Wrote {out}")
+
+
+@cues.command()
+def score(
+    model: Annotated[Path, typer.Argument(help="What `simfw cues train` saved.")],
+    table: Annotated[Path, typer.Argument(help="Cases, with an empty cell for a missing cue.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write all rows to this file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Give each row its state, score, class and that state's held-out accuracy."""
+    from simfw import ahp
+    from simfw.common.tables import write_table
+    from simfw.common.terminal import tell
+
+    _spare([model, table], out)
+    scores = ahp.Model.load(model).score(table)
+    if out is not None:
+        write_table(out, scores.to_polars())
+        tell("\n".join([*scores.remarks, f"Wrote {out}"]))
+    if out is None or as_json:
+        show(scores, as_json)
+
+
+def _spare(inputs: list[Path] | list[Path | None], *outputs: Path | None) -> None:
+    """Refuse to write over one of the command's own files."""
+    from simfw.common.errors import InputError
+
+    taken = {path.resolve() for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} would be overwritten. Name another file to write to.")
+        taken.add(path.resolve())

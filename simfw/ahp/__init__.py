@@ -1,0 +1,40 @@
+"""The analytic hierarchy process, and scoring that keeps working when cues are missing.
+
+`analyse` gives a `Hierarchy`'s priorities. A `Structure` adds what each cue needs, and `train`
+learns a `Model` for each of its information states. See docs/ahp.md and docs/missing-cues.md.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from simfw.ahp.analysis import Priorities, Revisit, analyse
+from simfw.ahp.hierarchy import Hierarchy
+from simfw.ahp.intervals import Acceptability, weight_region
+from simfw.ahp.structure import States, Structure
+
+if TYPE_CHECKING:
+    from simfw.ahp.learning import train
+    from simfw.ahp.model import Model, Scores
+
+__all__ = [
+    "Acceptability",
+    "Hierarchy",
+    "Model",
+    "Priorities",
+    "Revisit",
+    "Scores",
+    "States",
+    "Structure",
+    "analyse",
+    "train",
+    "weight_region",
+]
+
+# These need Numba, which plain AHP does without.
+_ON_FIRST_USE = {"train": "learning", "Model": "model", "Scores": "model"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)

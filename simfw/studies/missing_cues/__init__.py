@@ -1,0 +1,1 @@
+"""Learning against truncation in every information state, on synthetic cues."""
