@@ -3,7 +3,7 @@
 Every sum is NumPy's, in the order of the rows, so that a result repeats to the last bit.
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,19 @@ def label(key: Key) -> str:
     return "_".join(filter(None, key))
 
 
+_Adder = Callable[[NDArray], NDArray]
+
+
+def _adder(codes: Codes, size: int) -> _Adder:
+    """A function that sums an array by these codes, in which each number below ``size`` occurs."""
+    if not np.all(codes[1:] >= codes[:-1]):
+        return lambda x: np.bincount(codes, x, size)
+    if size == codes.size:
+        return lambda x: x
+    starts = np.searchsorted(codes, np.arange(size))
+    return lambda x: np.add.reduceat(x, starts)
+
+
 class Moments(NamedTuple):
     """Sums over sets of replications. One with n values that sum to s has d = s − n mean."""
 
@@ -42,12 +55,13 @@ class Moments(NamedTuple):
         return self.s / np.maximum(self.n, 1)
 
     @classmethod
-    def of(cls, n: NDArray, s: NDArray, codes: Codes, size: int) -> "Moments":
+    def of(cls, n: NDArray, s: NDArray, codes: Codes, add: _Adder) -> "Moments":
         """From single replications, each in the set that its code names."""
-        count, total = np.bincount(codes, n, size), np.bincount(codes, s, size)
+        count, total = add(n), add(s)
         d = s - n * (total / np.maximum(count, 1))[codes]
-        units, *squares = (np.bincount(codes, x, size) for x in (n > 0, d * d, d * n, n * n))
-        return cls(units, count, total, *squares)
+        if n.max(initial=0) <= 1:
+            return cls(count, count, total, add(d * d), 0 * count, count)
+        return cls(add(np.sign(n)), count, total, add(d * d), add(d * n), add(n * n))
 
     def pooled(self, codes: Codes, size: int) -> "Moments":
         """The unions of the sets with equal codes, moved to the new means without cancellation."""
@@ -137,15 +151,16 @@ class Means:
             keys = chunk.cells[stratum].with_columns(rows[n][first[label]] for n in self._within)
         else:
             piece, codes, keys = chunk.unit, chunk.stratum, chunk.cells
-        lengths = np.bincount(piece, minlength=codes.size).astype(float)
+        # A piece is the rows that one replication has in one group.
+        by_piece, by_key = _adder(piece, codes.size), _adder(codes, keys.height)
+        lengths = by_piece(np.ones(rows.height))
         moments = []
         for x in quantities.values():
             n, absent = lengths, np.isnan(x)
             if absent.any():
-                n, x = np.bincount(piece, ~absent, codes.size), np.where(absent, 0.0, x)
-            moments.append(Moments.of(n, np.bincount(piece, x, codes.size), codes, keys.height))
-        counts = (np.bincount(codes, weights, keys.height) for weights in (None, lengths))
-        self._parts.append(_Part(keys, next(counts), next(counts), moments))
+                n, x = by_piece(1.0 - absent), np.where(absent, 0.0, x)
+            moments.append(Moments.of(n, by_piece(x), codes, by_key))
+        self._parts.append(_Part(keys, by_key(np.ones(codes.size)), by_key(lengths), moments))
         if sum(part.keys.height for part in self._parts) > 2 * self._parts[0].keys.height + 2**16:
             self._merge()
 

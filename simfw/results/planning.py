@@ -46,6 +46,8 @@ def make_plan(
     groups = list(dict.fromkeys([*groups, base.column] if base else groups))
     if values is None:
         aside |= {*groups, *labels}
+        if truth is not None:  # A flag such as "converged" is no estimate of the true value.
+            aside |= {name for name in schema if schema[name] == pl.Boolean}
         chosen = [name for name in schema if _is_number(schema[name]) and name not in aside]
     if both := [name for name in chosen if name in groups]:
         raise InputError(f"{both[0]!r} can't be both a value and a column to group by.")
