@@ -36,15 +36,17 @@ def limit_threads(count: int) -> Iterator[None]:
         _limit.reset(token)
 
 
-def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def parallel_map(
+    function: Callable[[T], R], items: Iterable[T], most_threads: int = 1024
+) -> Iterator[R]:
     """``map`` on `thread_count` threads, in order, holding few results at a time.
 
     Cut work into items by its size alone, never by the thread count, and the result is the same
     on every machine.
     """
     items = list(items)
-    threads = min(len(items), thread_count()) if len(items) > 1 else 1
-    if threads == 1:
+    threads = min(len(items), thread_count(), most_threads) if len(items) > 1 else 1
+    if threads <= 1:
         yield from map(function, items)
         return
     with ThreadPoolExecutor(threads) as pool:

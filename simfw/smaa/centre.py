@@ -1,0 +1,114 @@
+"""Find the affine hull of a weight region and its Chebyshev centre, or that it is empty."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from simfw.common.solver import maximise
+
+FLAT = 1e-13
+"""A region thinner than this counts as flat, and constraints that miss by less as met."""
+
+_PARALLEL = 1e-12
+# HiGHS is sure of about 1e-9, so a smaller ball is sought again under magnification.
+_SURE, _MAGNIFICATION = 1e-7, 1e5
+
+
+class Constraints(NamedTuple):
+    """``rows @ w <= limits``, with equality or strictly where those masks say so."""
+
+    rows: np.ndarray
+    limits: np.ndarray
+    equal: np.ndarray
+    strict: np.ndarray
+
+    def take(self, chosen: list[int]) -> "Constraints":
+        """Only the ``chosen`` constraints."""
+        return Constraints(*(array[chosen] for array in self))
+
+
+@dataclass(frozen=True)
+class Interior:
+    """The region is ``centre + basis @ z`` with ``normals @ z <= slack``, and ``slack > 0``."""
+
+    normals: np.ndarray
+    slack: np.ndarray
+    basis: np.ndarray
+    centre: np.ndarray
+
+
+@lru_cache(maxsize=64)
+def _simplex(criteria: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Its non-negativity rows and limits, its centre, and an orthonormal basis of its plane."""
+    ahead = np.arange(1, criteria)
+    helmert = (
+        np.triu(np.ones((criteria, criteria - 1))) - np.eye(criteria, criteria - 1, -1) * ahead
+    )
+    basis = helmert / np.sqrt(ahead * (ahead + 1))
+    return -np.eye(criteria), np.zeros(criteria), np.full(criteria, 1 / criteria), basis
+
+
+def _restrict(
+    point: np.ndarray, basis: np.ndarray, rows: np.ndarray, limits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The part of an affine space that comes closest to ``rows @ w == limits``."""
+    left, sizes, right = np.linalg.svd(rows @ basis)
+    rank = int((sizes > 10 * _PARALLEL).sum())
+    shift = right[:rank].T @ (left[:, :rank].T @ (limits - rows @ point) / sizes[:rank])
+    return point + basis @ shift, basis @ right[rank:].T
+
+
+def _largest_ball(
+    normals: np.ndarray, slack: np.ndarray, zoom: float
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Centre, radius (negative if there is no room) and duals, for ``normals`` of length 1."""
+    rows = np.ones((len(normals), normals.shape[1] + 1))
+    rows[:, :-1] = normals
+    objective = np.zeros(rows.shape[1])
+    objective[-1] = zoom**0.5
+    found = maximise(objective, rows, row_upper=slack * zoom)
+    assert found.x is not None and found.row_duals is not None  # it is feasible and bounded
+    return found.x[:-1] / zoom, found.x[-1] / zoom, found.row_duals
+
+
+def locate(constraints: Constraints) -> Interior | None:
+    """The region that ``constraints`` leave of the simplex, or None if they leave nothing.
+
+    The centre is that of the largest ball inside the region, within its affine hull. When that
+    ball has no room, the constraints with a dual value hold as equalities; they shrink the hull,
+    and the search starts again.
+    """
+    signs, zeros, point, basis = _simplex(constraints.rows.shape[1])
+    lengths = np.sqrt(np.einsum("ij,ij->i", constraints.rows, constraints.rows))
+    lengths[lengths == 0] = 1
+    rows = np.concatenate((constraints.rows / lengths[:, None], signs))
+    limits = np.concatenate((constraints.limits / lengths, zeros)).clip(-2, 2)
+    equal = constraints.equal.nonzero()[0]
+    if equal.size:
+        point, basis = _restrict(point, basis, rows[equal], limits[equal])
+        if np.abs(limits[equal] - rows[equal] @ point).max() > 10 * FLAT:
+            return None
+    while True:
+        normals, slack = rows @ basis, limits - rows @ point
+        lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))
+        active = (lengths > 10 * _PARALLEL).nonzero()[0]
+        if len(active) < len(rows):  # the others are constant on the hull
+            needed = np.full(len(rows), -100 * FLAT)
+            needed[constraints.strict.nonzero()[0]] = 10 * FLAT
+            if np.delete(slack < needed, active).any():
+                return None
+            normals, slack, lengths = normals[active], slack[active], lengths[active]
+        if basis.shape[1] == 0:
+            return Interior(normals, slack, basis, point)
+        normals, slack = normals / lengths[:, None], slack / lengths
+        for zoom, room in ((1.0, _SURE), (_MAGNIFICATION, FLAT)):
+            shift, radius, duals = _largest_ball(normals, slack, zoom)
+            point, slack = point + basis @ shift, slack - normals @ shift
+            if radius > room and slack.min() > 0:
+                return Interior(normals, slack, np.ascontiguousarray(basis), point)
+            if radius < -room:
+                return None
+        tight = active[np.abs(duals) > 1e-7 * np.abs(duals).max()]
+        point, basis = _restrict(point, basis, rows[tight], limits[tight])

@@ -1,0 +1,1 @@
+"""Vetschera's computational study of rankings from incomplete preference information."""

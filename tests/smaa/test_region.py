@@ -1,0 +1,191 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.optimize import linprog
+
+from simfw import InputError, smaa
+from simfw.common.threads import limit_threads
+from tests.smaa import references as ref
+
+
+def capped(criteria, cap):
+    return smaa.WeightRegion(np.eye(criteria), np.full(criteria, cap))
+
+
+def capped_volume(k, cap):
+    """Inclusion and exclusion over the weights that exceed the cap."""
+    return sum((-1) ** j * math.comb(k, j) * max(1 - j * cap, 0) ** (k - 1) for j in range(k + 1))
+
+
+def assert_mean(draws, expected):
+    """Within 4.5 standard errors of an effective sample of half the draws."""
+    error = draws.std(axis=0) / math.sqrt(len(draws) / 2)
+    assert (abs(draws.mean(axis=0) - expected) <= 4.5 * error + 1e-15).all()
+
+
+@pytest.mark.parametrize("criteria", [2, 3, 10, 60])
+def test_simplex_marginals_are_beta(criteria):
+    weights = smaa.WeightRegion.simplex(criteria).sample(20_000, seed=1)
+    for column in weights.T[[0, -1]]:
+        assert stats.kstest(column, stats.beta(1, criteria - 1).cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize(("criteria", "cap"), [(3, 0.5), (8, 0.1), (30, 0.02)])
+def test_walk_gives_a_truncated_beta(criteria, cap):
+    region = smaa.WeightRegion(np.eye(criteria)[:1], [cap])
+    assert region.polytope.thinning > 0
+    law = stats.beta(1, criteria - 1)
+    first = region.sample(100_000, seed=2)[::5, 0]
+    assert stats.kstest(first, lambda x: law.cdf(x) / law.cdf(cap)).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("criteria", [3, 10, 40])
+def test_ranked_weights_need_no_walk(criteria):
+    region = smaa.WeightRegion(np.diff(np.eye(criteria), axis=0), np.zeros(criteria - 1))
+    assert region.polytope.thinning == 0
+    assert region.volume() == pytest.approx(1 / math.factorial(criteria), rel=1e-9, abs=0)
+    centroid = np.cumsum(1 / np.arange(criteria, 0, -1))[::-1] / criteria
+    assert_mean(region.sample(20_000), centroid)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_regions_match_their_triangulation(seed):
+    rng = np.random.default_rng(seed)
+    _, A = ref.random_problem(rng, 12, 3 + seed % 4, 1 + seed % 11)
+    b = np.zeros(len(A))
+    region = smaa.WeightRegion(A, b)
+    volume, barycenter = ref.exact_region(A, b)
+    estimate = region.estimate_volume(seed)
+    assert abs(estimate.value - volume) <= 4.5 * estimate.se + 1e-6 * volume
+    assert estimate.se <= 0.02 * volume
+    assert_mean(region.sample(50_000, seed), barycenter)
+    G, h, basis = ref.in_plane(A, b)
+    clearance = (h - G @ basis.T @ region.centre) / np.linalg.norm(G, axis=1)
+    assert clearance.min() == pytest.approx(ref.chebyshev(G, h)[1], abs=1e-9)
+
+
+@pytest.mark.parametrize(("criteria", "cap"), [(3, 0.9), (6, 0.25), (12, 0.14), (30, 0.08)])
+def test_volume_of_capped_weights(criteria, cap):
+    value, se = capped(criteria, cap).estimate_volume()
+    assert abs(value - capped_volume(criteria, cap)) <= 4.5 * se <= 0.3 * value
+
+
+def test_volume_errors_have_their_coverage():
+    region, seeds = capped(5, 0.33), 60
+    estimates = np.array([region.estimate_volume(seed) for seed in range(seeds)])
+    z = (estimates[:, 0] - capped_volume(5, 0.33)) / estimates[:, 1]
+    assert abs(z.mean()) < 4 / math.sqrt(seeds)
+    assert abs(z.std() - 1) < 4 / math.sqrt(2 * seeds)
+
+
+def hard_regions():
+    rng = np.random.default_rng(5)
+    for size in [(6, 3, 5), (15, 7, 14), (50, 12, 14), (301, 8, 300), (60, 30, 59)]:
+        A = ref.random_problem(rng, *size)[1]
+        yield A, np.zeros(len(A))
+    yield np.vstack([np.eye(20), -np.eye(20)]), np.r_[np.full(20, 0.07), np.full(20, -0.02)]
+    yield np.array([[1, -1, 0, 0], [-1, 1, 0, 0], [0, 0, 1, 0]]), np.array([1e-9, 1e-9, 1e-6])
+    yield np.eye(12)[1:] - np.eye(12)[0], np.zeros(11)
+    yield np.vstack([np.tile([1, -2, 0, 0], (200, 1)), [0, 0, 1, 0]]), np.r_[np.zeros(200), 0.3]
+
+
+@pytest.mark.parametrize(("A", "b"), list(hard_regions()))
+def test_draws_are_inside_and_half_are_effective(A, b):
+    weights = smaa.WeightRegion(A, b).sample(40_000, seed=3)
+    assert (weights @ A.T <= b + 1e-13).all()
+    assert (weights >= 0).all()
+    np.testing.assert_allclose(weights.sum(axis=1), 1, atol=1e-12)
+    tails = weights > np.quantile(weights, 0.9, axis=0)
+    assert ref.effective_draws(np.hstack([weights, tails])).min() >= 20_000
+
+
+@pytest.mark.parametrize("width", [1e-4, 1e-8, 1e-10, 1e-12])
+def test_thin_regions(width):
+    slab = smaa.WeightRegion([[1, -1, 0], [-1, 1, 0]], [width, width])
+    weights = slab.sample(20_000)
+    assert_mean(weights, [0.25, 0.25, 0.5])
+    assert_mean(abs(weights[:, :1] - weights[:, 1:2]) / width, 0.5)
+    for region in (slab, smaa.WeightRegion([[1, 0, 0]], [width])):
+        value, se = region.estimate_volume()
+        assert abs(value - 2 * width) <= 4.5 * se
+
+
+def test_narrow_wedge():
+    weights = smaa.WeightRegion([[1, -1e-9, 0]], [0]).sample(20_000)
+    assert_mean(weights, [1e-9 / 3, 1 / 3, 2 / 3])
+
+
+def test_equalities_and_points():
+    line = smaa.WeightRegion(np.empty((0, 3)), [], [[1, -2, 0], [2, -4, 0]], [0, 0])
+    assert (line.dimension, line.volume()) == (1, 0)
+    assert_mean(line.sample(), [1 / 3, 1 / 6, 1 / 2])
+    point = smaa.WeightRegion(np.eye(3), [0.1, 0.2, 0.7])
+    np.testing.assert_allclose(point.sample(3), [[0.1, 0.2, 0.7]] * 3, atol=1e-14)
+    alone = smaa.WeightRegion.simplex(1)
+    assert (alone.sample(2).tolist(), alone.volume()) == ([[1], [1]], 1)
+
+
+def test_empty_regions_name_a_minimal_conflict():
+    with pytest.raises(smaa.EmptyRegionError) as raised:
+        smaa.WeightRegion([[-1, 0, 0], [0, 0, 1], [0, -1, 0]], [-0.6, 0.9, -0.6])
+    assert raised.value.rows == (0, 2)
+    for A, b in [([[1, 0]], [-1e-10]), ([[0, 0]], [-1]), ([[1, 1]], [0.999])]:
+        with pytest.raises(smaa.EmptyRegionError):
+            smaa.WeightRegion(A, b)
+    with pytest.raises(smaa.EmptyRegionError):
+        smaa.WeightRegion([[1, -1], [-1, 1]], [0, 0], strict=[True, False])
+
+
+@st.composite
+def small_systems(draw):
+    """Small whole numbers, which make empty, flat and degenerate regions common."""
+    criteria, rows = draw(st.integers(1, 6)), draw(st.integers(1, 7))
+    numbers = st.lists(st.integers(-2, 2), min_size=criteria + 1, max_size=criteria + 1)
+    system = np.array(draw(st.lists(numbers, min_size=rows, max_size=rows)), float)
+    return system[:, :-1], np.abs(system[:, -1]) // 2 / 2
+
+
+@given(small_systems())
+def test_any_small_system_agrees_with_linear_programming(system):
+    A, b = system
+    k = A.shape[1]
+    extremes = [linprog(c, A, b, np.ones((1, k)), [1]) for c in np.r_[np.eye(k), -np.eye(k)]]
+    if extremes[0].status == 2:
+        with pytest.raises(smaa.EmptyRegionError):
+            smaa.WeightRegion(A, b)
+        return
+    weights = smaa.WeightRegion(A, b).sample(4000)
+    low, high = np.abs([found.fun for found in extremes]).reshape(2, k)
+    assert (weights @ A.T <= b + 1e-12).all()
+    assert (np.ptp(weights, axis=0) >= (high - low) / 2 - 1e-12).all()
+
+
+@pytest.mark.parametrize("draws", [1, 63, 65, 10_241, 50_001])
+def test_seed_alone_decides_the_draws(draws):
+    with limit_threads(1):
+        alone = capped(4, 0.4).sample(draws, seed=7)
+    with limit_threads(3):
+        np.testing.assert_array_equal(capped(4, 0.4).sample(draws, seed=7), alone)
+    assert len(np.unique(alone, axis=0)) == draws
+    assert not np.array_equal(capped(4, 0.4).sample(draws, seed=8), alone)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: smaa.WeightRegion([[1, np.nan]], [0]), r"A\[0, 1\] is nan"),
+        (lambda: smaa.WeightRegion([[1, 0]], [0, 1]), "1 rows, but b has 2"),
+        (lambda: smaa.WeightRegion([["a", 0]], [0]), "array of numbers"),
+        (lambda: smaa.WeightRegion(np.zeros((1, 501)), [0]), "1 to 500"),
+        (lambda: capped(3, 0.5).sample(0), "draws"),
+        (lambda: capped(3, 0.5).sample(10**12), "draws"),
+        (lambda: capped(3, 0.5).sample(5, seed=-1), "seed"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
