@@ -1,0 +1,47 @@
+"""Monte Carlo decision analysis when preferences are only partly known.
+
+Define a `Study`, `run` it, and read its rows with `scan`, `summary`, `query` or `report`. The
+methods are subpackages: ``from simfw import smaa``. Everything is imported on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simfw.analysis import query, report, summary
+    from simfw.common.errors import InputError, SimfwError
+    from simfw.engine.study import Study
+    from simfw.launch import replay, run
+    from simfw.results.store import scan, status
+
+__all__ = [
+    "InputError",
+    "SimfwError",
+    "Study",
+    "query",
+    "replay",
+    "report",
+    "run",
+    "scan",
+    "status",
+    "summary",
+]
+
+_HOMES = {
+    "analysis": ("query", "report", "summary"),
+    "common.errors": ("InputError", "SimfwError"),
+    "engine.study": ("Study",),
+    "launch": ("replay", "run"),
+    "results.store": ("scan", "status"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"simfw.{home}"), name)
+    raise AttributeError(f"module 'simfw' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

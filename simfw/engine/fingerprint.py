@@ -1,0 +1,172 @@
+"""Digest the code that decides a study's rows, so that changed code is never mixed into a run.
+
+The study's own file is not digested whole, since editing its levels or its number of replications
+must extend a run. Instead the function is followed through everything that it refers to: other
+functions, classes, values and modules. That works the same in a notebook.
+"""
+
+import dis
+import functools
+import hashlib
+import logging
+import pickle
+import sys
+from collections.abc import Iterator, Mapping, Set
+from pathlib import PurePath
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from simfw.engine.modules import Source, digest, imported_names, is_ours, read_module, source_of
+
+_NOT_CONTENT = ("__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl")
+_NOT_CONTENT += ("__slotnames__", "__dataclass_fields__", "__dataclass_params__")  # type: ignore[assignment]
+
+
+class Fingerprint:
+    """The digests of a function and of all that it depends on, by name."""
+
+    def __init__(self, replicate: Any) -> None:
+        self.parts: dict[str, str] = {}
+        self.sources: dict[str, Source] = {}
+        """The modules that it depends on, other than installed libraries."""
+        self.libraries: set[str] = set()
+        inner = replicate
+        while isinstance(inner, functools.partial):
+            inner = inner.func
+        self.home: str = getattr(inner, "__module__", None) or "__main__"
+        self._visited: set[str] = set()
+        self._open: list[int] = []
+        self._known: dict[int, tuple[Any, str]] = {}
+        self.parts["the study's function"] = self.of(replicate)
+
+    def of(self, value: Any) -> str:
+        """A digest of a value, which is the same in every process."""
+        if value is None or type(value) in (bool, int, float, complex, str, bytes):
+            return repr(value)
+        if id(value) in self._open:
+            return "itself"
+        if id(value) not in self._known:
+            self._open.append(id(value))
+            self._known[id(value)] = value, digest(repr(self._content(value)))
+            self._open.pop()
+        return self._known[id(value)][1]
+
+    def _content(self, value: Any) -> Any:
+        if isinstance(value, ModuleType):
+            self._module(value.__name__)
+            return value.__name__
+        if type(value) in (list, tuple):
+            return type(value).__name__, [self.of(item) for item in value]
+        if isinstance(value, Set):
+            return sorted(map(self.of, value))
+        if isinstance(value, Mapping):
+            return [(self.of(key), self.of(item)) for key, item in value.items()]
+        if isinstance(value, FunctionType | type):
+            return self._definition(value)
+        if isinstance(value, property):
+            return self.of((value.fget, value.fset))
+        if isinstance(value, logging.Logger | PurePath):
+            return value.name  # a run may move to another machine with its files
+        for attribute in ("py_func", "__wrapped__"):  # Numba's functions, and caches
+            if isinstance(inner := getattr(value, attribute, None), FunctionType):
+                return self.of(inner)
+        return self._pickled(value)
+
+    def _pickled(self, value: Any) -> str:
+        hashed = hashlib.sha256()
+        pickler = pickle.Pickler(SimpleNamespace(write=hashed.update), protocol=4)
+        pickler.fast = True  # no memo, which would tell equal objects from identical ones
+        pickler.persistent_id = lambda part: (  # type: ignore[method-assign]
+            None if part is value or type(part) in (bytes, str, int, float) else self.of(part)
+        )
+        try:
+            pickler.dump(value)
+        except Exception:  # a lock or an open file, say
+            return self.of(type(value))
+        return hashed.hexdigest()
+
+    def _definition(self, value: Any) -> Any:
+        module = value.__module__ or ""
+        if module != self.home or (module != "__main__" and _is_library(module)):
+            self._module(module)
+            if "<" not in value.__qualname__ and not hasattr(value, "__wrapped__"):
+                return module, value.__qualname__
+            if isinstance(value, FunctionType):  # made by a decorator or a factory
+                return module, value.__qualname__, self._captured(value)
+        if isinstance(value, type):
+            members = {n: m for n, m in vars(value).items() if n not in _NOT_CONTENT}
+            return self.of(value.__bases__), self.of(members)
+        return self._code(value.__code__, value), self._captured(value)
+
+    def _captured(self, function: FunctionType) -> list[str]:
+        found = [self.of(function.__defaults__), self.of(function.__kwdefaults__)]
+        for cell in function.__closure__ or ():
+            try:
+                found.append(self.of(cell.cell_contents))
+            except ValueError:
+                found.append("empty")
+        return found
+
+    def _code(self, code: CodeType, function: FunctionType) -> list[Any]:
+        steps: list[Any] = [code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]]
+        package = function.__globals__.get("__package__") or ""
+        constants: list[Any] = [0, None]
+        for step in dis.get_instructions(code):
+            value = step.argval
+            if step.opcode in dis.hasconst:
+                value = code.co_consts[step.arg or 0]
+            if isinstance(value, CodeType):
+                steps.append(self._code(value, function))
+                continue
+            steps.append((step.opname, self.of(value)))
+            if step.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
+                constants.append(value)
+            elif step.opname == "IMPORT_NAME":
+                for name in imported_names(value, constants[-1] or (), constants[-2], package):
+                    self._module(name)
+            elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and value in function.__globals__:
+                self._global(value, function, code)
+        return steps
+
+    def _global(self, name: str, function: FunctionType, code: CodeType) -> None:
+        value = function.__globals__[name]
+        if isinstance(value, ModuleType):
+            for inner in _submodules(value, code.co_names):
+                self._module(inner)
+        key = (
+            name
+            if function.__globals__.get("__name__") == self.home
+            else f"{function.__module__}.{name}"
+        )
+        if key not in self.parts and not name.startswith("__") and id(value) not in self._open:
+            self.parts[key] = ""
+            self.parts[key] = digest(self.of(value))
+
+    def _module(self, name: str) -> None:
+        if name in self._visited or not name:
+            return
+        self._visited.add(name)
+        if (source := source_of(name)) is None:
+            if name.partition(".")[0] not in sys.stdlib_module_names:
+                self.libraries.add(name.partition(".")[0])
+            return
+        self.sources[name] = source
+        self.parts[f"module {name}"], imports = read_module(name, source)
+        for imported in (name.rpartition(".")[0], *imports):
+            self._module(imported)
+
+
+def _is_library(module: str) -> bool:
+    """Whether a module is installed, so that its functions are known by their names."""
+    return not is_ours(module) and (
+        getattr(sys.modules.get(module), "__spec__", None) is not None and source_of(module) is None
+    )
+
+
+def _submodules(package: ModuleType, names: tuple[str, ...]) -> Iterator[str]:
+    """The submodules that code with these attribute names may reach, as in ``a.b.f()``."""
+    for name in names:
+        inner = vars(package).get(name)
+        if isinstance(inner, ModuleType) and inner.__name__ == f"{package.__name__}.{name}":
+            yield inner.__name__
+            yield from _submodules(inner, names)
