@@ -1,0 +1,102 @@
+import base64
+import io
+import re
+import shutil
+
+import polars as pl
+import pytest
+
+import simfw
+from simfw.results import sql
+
+
+def test_groups_come_in_a_fixed_order_unless_the_query_gives_one(run):
+    counts = "SELECT method, n, COUNT(*) AS k FROM results GROUP BY method, n"
+    expected = [(method, n, 400) for method in ("mean", "median") for n in (5, 20)]
+    assert simfw.query(run, counts).rows() == expected
+    assert simfw.query(run, f"{counts} ORDER BY method DESC, n DESC").rows() == expected[::-1]
+
+
+@pytest.mark.parametrize("where", ["true", "false"])
+def test_batches_join_into_one_table(run, cli, monkeypatch, where):
+    monkeypatch.setattr(sql, "BATCH_ROWS", 100)
+    text = f"SELECT * FROM results WHERE {where}"
+    rows = simfw.scan(run).filter(where == "true").collect()
+    assert cli("query", run, text, "--json").json == {
+        "columns": rows.columns,
+        "rows": rows.to_dicts(),
+    }
+    assert pl.read_csv(io.StringIO(cli("query", run, text, "--csv").out)).rows() == rows.rows()
+    assert len(cli("query", run, text, "--markdown").out.splitlines()) == rows.height + 2
+
+
+def test_a_long_table_is_cut_short_and_says_so(run, cli):
+    finished = cli("query", run, "SELECT replication FROM results")
+    assert len(finished.out.splitlines()) == 202
+    assert "first 200 rows" in finished.err
+
+
+def test_every_format_holds_what_sql_can_make(run, cli):
+    text = "SELECT ARRAY_AGG(DISTINCT n) AS ns, 1.5 AS d, CAST('NaN' AS DOUBLE) AS x FROM results"
+    [found] = cli("query", run, text, "--json").json["rows"]
+    assert (sorted(found["ns"]), found["d"], found["x"]) == ([5, 20], 1.5, None)
+    for form in ("--csv", "--markdown"):
+        assert "20" in cli("query", run, text, form).out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SELEC 1", "SELEC"),
+        ("", "one SELECT statement"),
+        ("SELECT estimat FROM results", '"estimate"'),
+        ("SELECT * FROM rows", "'rows' was not found"),
+        ("SELECT CAST(method AS INT) FROM results", "conversion"),
+    ],
+)
+def test_a_bad_query_gets_one_message(run, cli, text, message):
+    finished = cli("query", run, text, "--json")
+    assert (finished.status, finished.out) == (2, "")
+    assert message in finished.err
+
+
+def test_the_page_is_self_contained_and_repeats(run, cli, tmp_path):
+    options = ("--value", "estimate", "--baseline", "method=mean", "--true", "theta")
+    pages = [tmp_path / name for name in ("a.html", "b.html")]
+    for page in pages:
+        assert cli("report", run, "--out", page, *options).out.strip() == str(page)
+    text = pages[0].read_text()
+    assert text == pages[1].read_text()
+    assert not re.search(r"<script|<link|(src|href)=\"(?!data:)", text)
+    assert "Seed 3" in text
+    plots = [base64.b64decode(data).decode() for data in re.findall(r"base64,([^\"]+)", text)]
+    names = ("estimate", "estimate_diff", "estimate_bias", "estimate_rmse")
+    for plot, name in zip(plots, names, strict=True):
+        assert all(f"<!-- {word} -->" in plot for word in (name, "n", "theta", "median"))
+
+
+def test_a_report_never_replaces_a_file_of_the_run(run, cli):
+    assert cli("report", run, "--out", run / "manifest.json").status == 2
+    assert simfw.summary(run).complete == 800
+
+
+def test_odd_values_can_be_plotted(run_of):
+    def odd(rng, level):
+        return {
+            "none": None,
+            "infinite": rng.choice([1, 2, float("inf")]),
+            "huge": 1e300 * rng.random(),
+        }
+
+    page = simfw.report(run_of(odd, factors={"level": [None, 1, 2]}))
+    assert page.read_text().count("<img") == 3
+
+
+def test_damaged_rows_get_a_message(run, cli, tmp_path):
+    out = shutil.copytree(run, tmp_path / "run")
+    part = max((out / "results").iterdir())
+    part.write_bytes(bytes(4000) + part.read_bytes()[4000:])
+    for command in ("summary", "report"):
+        finished = cli(command, out)
+        assert finished.status == 2
+        assert "damaged" in finished.err
