@@ -1,0 +1,1 @@
+"""The iterations of iTDEA: breeding, the population, and the archive with its territories."""

@@ -1,0 +1,1 @@
+"""Multilayer perceptrons: evaluation, gradients and training, for ensembles."""

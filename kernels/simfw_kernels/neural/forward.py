@@ -1,0 +1,113 @@
+"""The forward pass of a network with tanh hidden layers and one linear output.
+
+``sizes`` lists the layers' units, inputs first. A network's parameters are one flat array: layer
+by layer and unit by unit, a bias and then a weight for each unit of the layer before.
+
+Rows go through in blocks of `ROWS`. A block's activations, ``[unit, row]`` over the units of all
+layers, stay in the L1 cache, and a tile of sums for two units stays in registers.
+"""
+
+import numpy as np
+
+from simfw_kernels.jit import inline, kernel
+from simfw_kernels.lanes import fma, load, store, total
+from simfw_kernels.neural.functions import aligned, load_tile, splat_tile, tanh, tile_width
+
+ROWS = 64
+
+
+@inline
+def count_units(sizes: np.ndarray) -> int:
+    units = 0
+    for size in sizes:
+        units += size
+    return units
+
+
+@inline
+def forward(sizes: np.ndarray, parameters: np.ndarray, at: int, block: np.ndarray) -> None:
+    """Fill ``block`` (units * ROWS,) from the inputs at its start, by ``parameters[at:]``."""
+    source = 0
+    for layer in range(1, len(sizes)):
+        inputs, units = sizes[layer - 1], sizes[layer]
+        target = source + inputs * ROWS
+        for unit in range(0, units, 2):
+            partner = min(unit + 1, units - 1)  # an odd unit out is its own partner
+            one, two = at + unit * (inputs + 1), at + partner * (inputs + 1)
+            for row in range(0, ROWS, tile_width(block)):
+                first, second = splat_tile(parameters, one), splat_tile(parameters, two)
+                for k in range(inputs):
+                    x = load_tile(block, source + k * ROWS + row)
+                    first = fma(x, splat_tile(parameters, one + 1 + k), first)
+                    second = fma(x, splat_tile(parameters, two + 1 + k), second)
+                if layer == len(sizes) - 1:
+                    store(block, target + row, first)
+                else:
+                    store(block, target + unit * ROWS + row, tanh(first))
+                    store(block, target + partner * ROWS + row, tanh(second))
+        source, at = target, at + units * (inputs + 1)
+
+
+@inline
+def _take_rows(
+    points: np.ndarray, start: int, count: int, scaling: np.ndarray, block: np.ndarray
+) -> bool:
+    """Transpose and scale rows into a block, padded with the centre. False if one is not finite."""
+    inputs = points.shape[1]
+    doubt = load(scaling, 0, 1) * 0.0
+    for k in range(inputs):
+        for row in range(count):
+            store(block, k * ROWS + row, load(points, (start + row) * inputs + k, 1))
+        for row in range(count, ROWS):
+            store(block, k * ROWS + row, load(scaling, k, 1))
+    for k in range(inputs):
+        x = (load(block, k * ROWS, ROWS) - scaling[0, k]) * scaling[1, k]
+        store(block, k * ROWS, x)
+        doubt += total(x * 0.0)
+    return total(doubt) == 0
+
+
+@kernel
+def evaluate(
+    sizes: np.ndarray,
+    parameters: np.ndarray,
+    scaling: np.ndarray,
+    points: np.ndarray,
+    out: np.ndarray,
+    start: int,
+    stop: int,
+) -> bool:
+    """Write each member's value of rows ``start:stop`` of ``points`` (rows, inputs) in ``out``
+    (members, rows). ``parameters`` is flat, member after member. ``scaling`` (2, inputs) is the
+    centre to subtract and the factor to apply. False if a scaled value is not finite."""
+    members, rows = out.shape
+    units = count_units(sizes)
+    block, last, each = aligned(units * ROWS, out), (units - 1) * ROWS, len(parameters) // members
+    for first in range(start, stop, ROWS):
+        count = min(ROWS, stop - first)
+        if not _take_rows(points, first, count, scaling, block):
+            return False
+        for member in range(members):
+            forward(sizes, parameters, member * each, block)
+            if count == ROWS:
+                store(out, member * rows + first, load(block, last, ROWS))
+            else:
+                for row in range(count):
+                    store(out, member * rows + first + row, load(block, last + row, 1))
+    return True
+
+
+@kernel
+def summarise(values: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> None:
+    """Write the mean and standard deviation of each column of ``values`` (members, rows)."""
+    members, rows = values.shape
+    for row in range(rows):
+        mean[row] = deviation[row] = 0.0
+    for member in range(members):  # Welford's update
+        share = 1 / (member + 1)
+        for row in range(rows):
+            change = values[member, row] - mean[row]
+            mean[row] += change * share
+            deviation[row] += change * (values[member, row] - mean[row])
+    for row in range(rows):
+        deviation[row] = np.sqrt(deviation[row] / members)

@@ -1,0 +1,103 @@
+"""Functions of `lanes` vectors in single or double precision, with no call to a maths library."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from simfw_kernels.jit import OPTIONS, cpu_target, inline
+from simfw_kernels.lanes import Vector, absolute, fma, load, maximum, minimum, splat
+
+_INLINE = {"forceinline": True, **OPTIONS}
+
+# Four registers' worth. The width of a tile changes the speed, never the result.
+_TILE_BYTES = 256 if "+avx512f" in cpu_target()[1] else 128
+
+
+def tile_width(array: np.ndarray) -> int:
+    """How many elements of this array's type make a tile."""
+    raise NotImplementedError
+
+
+def load_tile(array: np.ndarray, offset: int) -> Vector:
+    """A tile of neighbouring elements."""
+    raise NotImplementedError
+
+
+def splat_tile(array: np.ndarray, offset: int) -> Vector:
+    """A tile of copies of ``array[offset]``."""
+    raise NotImplementedError
+
+
+def tanh(x: Vector) -> Vector:
+    """The hyperbolic tangent, to within a few units in the last place."""
+    raise NotImplementedError
+
+
+def _width(array: Any) -> int:
+    return 8 * _TILE_BYTES // array.dtype.bitwidth
+
+
+@overload(tile_width, jit_options=_INLINE, strict=False)
+def _tile_width(array: Any) -> Any:
+    width = _width(array)
+    return lambda array: width
+
+
+@overload(load_tile, jit_options=_INLINE, strict=False)
+def _load_tile(array: Any, offset: Any) -> Any:
+    width = _width(array)
+    return lambda array, offset: load(array, offset, width)
+
+
+@overload(splat_tile, jit_options=_INLINE, strict=False)
+def _splat_tile(array: Any, offset: Any) -> Any:
+    width = _width(array)
+    return lambda array, offset: splat(array[np.uintp(offset)], width)
+
+
+def _single_tanh(x: Vector) -> Vector:
+    # The minimax rational function of degree 7/8 on [-8, 8]: relative error 1.6e-7.
+    x = minimum(maximum(x, -8.0), 8.0)
+    z = x * x
+    p = fma(fma(fma(z, 1.1475139629703822e-5, 2.955810104329336e-3), z, 0.12930356991546546), z, 1)
+    q = fma(fma(z, 2.4732409379361126e-7, 2.3931526575263353e-4), z, 2.3835795189190517e-2)
+    return x * p / fma(fma(q, z, 0.4626361119076862), z, 1)
+
+
+def _double_tanh(x: Vector) -> Vector:
+    # Lambert's continued fraction at x / 8, then tanh(2y) = 2 t / (1 + t^2) three times.
+    x = minimum(maximum(x, -20.0), 20.0) * 0.125
+    z = x * x
+    p = x * fma(fma(z + 378.0, z, 17325.0), z, 135135.0)
+    q = fma(fma(fma(z, 28.0, 3150.0), z, 62370.0), z, 135135.0)
+    for _ in range(3):
+        p, q = (p + p) * q, fma(p, p, q * q)
+    return p / q
+
+
+@overload(tanh, jit_options=_INLINE, strict=False)
+def _tanh(x: Any) -> Any:
+    return _single_tanh if x.dtype == types.float32 else _double_tanh
+
+
+@inline
+def logistic(x: Vector) -> tuple[Vector, Vector]:
+    """log(1 + exp(x)) and its derivative, 1 / (1 + exp(-x))."""
+    t = tanh(x * 0.5)
+    # With s = (1 + |t|) / 2 in [1/2, 1], the first is max(x, 0) - log s = max(x, 0) + 2 atanh(r).
+    r = (1.0 - absolute(t)) / (3.0 + absolute(t))
+    z = r * r
+    series = z * 0.0
+    for odd in range(25, 0, -2):
+        series = fma(series, z, 2 / odd)
+    return fma(series, r, maximum(x, 0.0)), fma(t, 0.5, 0.5)
+
+
+@inline
+def aligned(count: int, like: np.ndarray) -> np.ndarray:
+    """Uninitialised room for ``count`` numbers of ``like``'s type, starting on a cache line."""
+    room = np.empty(count + 16, like.dtype)
+    skip = (-np.intp(room.ctypes.data) & 63) // room.itemsize
+    return room[skip : skip + count]

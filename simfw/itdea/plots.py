@@ -1,0 +1,21 @@
+"""A front, seen along two of its objectives."""
+
+from typing import TYPE_CHECKING
+
+from simfw.common.plots import COLOURS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from simfw.itdea.front import Front
+
+
+def draw_front(axes: "Axes", front: "Front", across: int = 0, up: int = 1) -> None:
+    """Draw the archive, the guide's picks and its final choice."""
+    points = front.objectives[:, [across, up]]
+    axes.plot(*points.T, ".", ms=3, label="archive", rasterized=len(points) > 1_000)
+    if front.choice is not None:
+        picks = front.picks[:, [across, up]]
+        axes.plot(*picks.T, "o", mfc="none", c=COLOURS[1], label="picks")
+        axes.plot(*points[front.choice], "*", ms=11, c=COLOURS[3], label="choice")
+    axes.set(xlabel=front.names[across], ylabel=front.names[up])
