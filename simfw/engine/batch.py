@@ -55,14 +55,14 @@ class Outcome:
 
 def _failure(cell: int, number: int, error: BaseException) -> Failure:
     if isinstance(error, ColumnError):
-        return Failure(cell, number, "result", _storable(str(error)), _storable(str(error)))
+        return Failure(cell, number, "result", storable(str(error)), storable(str(error)))
     frames = error.__traceback__.tb_next if error.__traceback__ else None
     lines = traceback.format_exception(type(error), error, frames)
     message = traceback.format_exception_only(error)[0].strip()[:500]
-    return Failure(cell, number, "exception", _storable(message), _storable("".join(lines)))
+    return Failure(cell, number, "exception", storable(message), storable("".join(lines)))
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     if len(text) > _MOST_TEXT:
         text = f"{text[: _MOST_TEXT // 2]}\n...\n{text[-_MOST_TEXT // 2 :]}"
     return text.encode(errors="backslashreplace").decode()

@@ -1,13 +1,14 @@
 """The loop of a run: hand out batches, and store what comes back."""
 
 import itertools
+import math
 import time
 from collections import deque
 from dataclasses import replace
 
 from simfw.common.errors import InputError, SimfwError
 from simfw.engine.bar import Show
-from simfw.engine.batch import Batch, Outcome
+from simfw.engine.batch import Batch, Outcome, Timing
 from simfw.engine.interrupts import Interrupts
 from simfw.engine.pools import Lost, Pool
 from simfw.engine.precision import Precision
@@ -20,7 +21,7 @@ from simfw.results.store.writer import Failure, RunWriter
 BATCH_SECONDS = 0.5
 _SECONDS_PER_WORKER = 0.01  # longer batches on a large cluster, so that the driver keeps up
 _PILOT_SECONDS = 10
-_MOST_LOSSES = 12
+_SUSPECT_LOSSES, _MOST_LOSSES = 4, 20
 
 # A run in which nothing has succeeded stops after this many failures, once it has tried every cell
 # or this many of them. A crash or a hang counts for ten, as it takes long.
@@ -74,8 +75,10 @@ class Driver:
             reached = precision.goal(cell)
 
     def drive(self, pool: Pool, interrupts: Interrupts, show: Show) -> None:
-        pilot_ends = time.monotonic() + _PILOT_SECONDS
+        pilot_ends = math.inf
         while self.schedule or self._under_way or self._again:
+            if pool.room:
+                pilot_ends = min(pilot_ends, time.monotonic() + _PILOT_SECONDS)
             # Until something has come back, a mistake in the study should not fill the cluster.
             piloting = not self.schedule.settled and time.monotonic() < pilot_ends
             self._hand_out(pool, min(2, pool.room) if piloting else pool.room)
@@ -107,6 +110,17 @@ class Driver:
             pool.submit(ticket, batch, batch.seconds + self.schedule.slowest(batch.spans))
 
     def _retry(self, batch: Batch, losses: int, lost: Lost) -> None:
+        if batch.isolated and lost.worker_died and losses >= _SUSPECT_LOSSES:
+            # Even watched, it takes the worker down, as it does when Ray sees memory run out.
+            cell, start, stop = batch.spans[0]
+            if len(batch.spans) == stop - start == 1:
+                reason = f"It took its worker down {losses} times."
+                failure = Failure(cell, start, "crash", reason, f"{reason}\n{lost.reason}")
+                self._accept(batch, Outcome([Timing(batch.spans[0], 0.0)], [failure]))
+            else:
+                halves = _halves(batch.spans)
+                self._again += [(replace(batch, spans=h), _SUSPECT_LOSSES - 2) for h in halves]
+            return
         if losses > _MOST_LOSSES:
             raise SimfwError(
                 f"A batch was lost {losses} times in a row. What was stored is safe, and the same "
@@ -160,3 +174,10 @@ class Driver:
                 f"Stopped early, as all {self._failed:,} replications so far have failed. "
                 f"This is {where}:\n{failure.traceback.rstrip()}"
             )
+
+
+def _halves(spans: list[Span]) -> tuple[list[Span], list[Span]]:
+    if len(spans) > 1:
+        return spans[: len(spans) // 2], spans[len(spans) // 2 :]
+    cell, start, stop = spans[0]
+    return [Span(cell, start, (start + stop) // 2)], [Span(cell, (start + stop) // 2, stop)]

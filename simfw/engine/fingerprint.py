@@ -13,13 +13,17 @@ import pickle
 import sys
 from collections.abc import Iterator, Mapping, Set
 from pathlib import PurePath
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from simfw.common.errors import InputError
 from simfw.engine.modules import Source, digest, imported_names, is_ours, read_module, source_of
+from simfw.engine.streams import GENERATOR_TYPES, GLOBAL_GENERATORS
 
-_NOT_CONTENT = ("__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl")
-_NOT_CONTENT += ("__slotnames__", "__dataclass_fields__", "__dataclass_params__")  # type: ignore[assignment]
+_NOT_CONTENT = {"_abc_impl"} | {
+    f"__{name}__"
+    for name in ("doc", "module", "dict", "weakref", "firstlineno", "slotnames", "dataclass_fields")
+}
 
 
 class Fingerprint:
@@ -65,8 +69,13 @@ class Fingerprint:
             return self._definition(value)
         if isinstance(value, property):
             return self.of((value.fget, value.fset))
-        if isinstance(value, logging.Logger | PurePath):
-            return value.name  # a run may move to another machine with its files
+        if isinstance(value, logging.Logger):
+            return value.name
+        if any(value is generator for generator in GLOBAL_GENERATORS):
+            return "global generator"  # which a frozen SciPy distribution holds, for one
+        if isinstance(value, PurePath):  # a run may move to another machine with its study's folder
+            folder = PurePath(getattr(sys.modules.get(self.home), "__file__", None) or "").parent
+            return str(value.relative_to(folder) if value.is_relative_to(folder) else value)
         for attribute in ("py_func", "__wrapped__"):  # Numba's functions, and caches
             if isinstance(inner := getattr(value, attribute, None), FunctionType):
                 return self.of(inner)
@@ -100,11 +109,12 @@ class Fingerprint:
 
     def _captured(self, function: FunctionType) -> list[str]:
         found = [self.of(function.__defaults__), self.of(function.__kwdefaults__)]
-        for cell in function.__closure__ or ():
-            try:
+        for name, cell in zip(
+            function.__code__.co_freevars, function.__closure__ or (), strict=True
+        ):
+            if cell > CellType():  # an empty cell is less than any other
+                refuse_generator(name, cell.cell_contents)
                 found.append(self.of(cell.cell_contents))
-            except ValueError:
-                found.append("empty")
         return found
 
     def _code(self, code: CodeType, function: FunctionType) -> list[Any]:
@@ -130,6 +140,7 @@ class Fingerprint:
 
     def _global(self, name: str, function: FunctionType, code: CodeType) -> None:
         value = function.__globals__[name]
+        refuse_generator(name, value)
         if isinstance(value, ModuleType):
             for inner in _submodules(value, code.co_names):
                 self._module(inner)
@@ -154,6 +165,15 @@ class Fingerprint:
         self.parts[f"module {name}"], imports = read_module(name, source)
         for imported in (name.rpartition(".")[0], *imports):
             self._module(imported)
+
+
+def refuse_generator(name: str, value: Any) -> None:
+    """Each worker would get a copy of a shared generator, and all would draw the same numbers."""
+    if isinstance(value, GENERATOR_TYPES) and not any(value is g for g in GLOBAL_GENERATORS):
+        raise InputError(
+            f"The study uses the random generator {name!r}, which all replications would share. "
+            "Draw from the function's first argument instead."
+        )
 
 
 def _is_library(module: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from simfw.common.errors import InputError
 from simfw.common.files import FilePath, read_bytes, read_toml, validate
+from simfw.engine.modules import is_ours, source_of
 from simfw.engine.study import Study
 
 STUDY_MODULE = "__study__"
@@ -38,7 +39,7 @@ def study_file(path: FilePath) -> Iterator[Study]:
         study.name, study.source = study.name or file.stem, str(file)
         yield study
     finally:
-        _forget(set(sys.modules) - loaded)
+        _forget(set(sys.modules) - loaded, file.parent)
         sys.modules.pop(STUDY_MODULE, None)
         sys.path[:], sys.dont_write_bytecode = search, cached
 
@@ -56,11 +57,13 @@ def _execute(content: bytes, module: ModuleType, shown: FilePath) -> None:
         raise InputError(f"{place}: {kind}{error}") from error
 
 
-def _forget(names: set[str]) -> None:
-    """Drop the user's own modules, so that the next study reads its own, as they are by then."""
-    from simfw.engine.modules import is_ours, source_of
-
-    own = {n for n in names if "." not in n and not is_ours(n) and source_of(n) is not None}
+def _forget(names: set[str], folder: Path) -> None:
+    """Drop a study's modules, so that the next study reads its own, as they are by then."""
+    own = set()
+    for name in names:
+        if "." not in name and not is_ours(name) and (source := source_of(name)) is not None:
+            places = source.folders or [str(source.file)]
+            own.update(name for place in places if Path(place).is_relative_to(folder))
     for name in names:
         if name.partition(".")[0] in own:
             del sys.modules[name]

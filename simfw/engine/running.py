@@ -17,7 +17,7 @@ from simfw.common.terminal import tell
 from simfw.engine.bar import progress
 from simfw.engine.batch import Runner
 from simfw.engine.driver import Driver
-from simfw.engine.fingerprint import Fingerprint
+from simfw.engine.fingerprint import Fingerprint, refuse_generator
 from simfw.engine.interrupts import Interrupts
 from simfw.engine.machine import versions
 from simfw.engine.pools import InProcess, Pool, one_thread
@@ -83,6 +83,8 @@ def describe_study(study: Study, until: Mapping[str, float] | None) -> tuple[Man
     if not isinstance(until, Mapping | None):
         raise InputError('until must map columns to standard errors, such as {"tau": 0.001}.')
     fingerprint = Fingerprint(study.replicate)
+    for name, value in study.settings.items():
+        refuse_generator(name, value)
     settings = {name: _stored_setting(v, fingerprint) for name, v in study.settings.items()}
     cells = [list(cell.values()) for cell in study.cells]
     manifest = Manifest(

@@ -17,6 +17,13 @@ from simfw.results.store.manifest import Level
 
 _LOW_HALF = 2**128 - 1
 
+GLOBAL_GENERATORS = (random.seed.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
+GENERATOR_TYPES = (random.Random, np.random.RandomState, np.random.Generator)
+
+
+def global_generator(place: int) -> Any:
+    return GLOBAL_GENERATORS[place]
+
 
 def cell_key(seed: int, cell: Mapping[str, Level]) -> bytes:
     """What a cell's streams start from. The order of factors, and 2 or 2.0, make no difference."""

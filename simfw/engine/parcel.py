@@ -1,0 +1,92 @@
+"""A study packed for workers that share no files with the driver."""
+
+import importlib
+import io
+import linecache
+import marshal
+import pickle
+import sys
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+import cloudpickle
+
+from simfw.common.errors import InputError, SimfwError, listing
+from simfw.engine.batch import Runner
+from simfw.engine.fingerprint import Fingerprint
+from simfw.engine.loading import STUDY_MODULE
+from simfw.engine.modules import Shipped, Source, digest, is_ours, source_of
+from simfw.engine.streams import GLOBAL_GENERATORS, global_generator
+from simfw.engine.study import Study
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    study: bytes
+    modules: dict[str, Source]
+    """The user's modules."""
+    ours: dict[str, str]
+    """Digests of the parts of simfw that decide the rows, which each node has installed."""
+    search: list[str]
+    lines: dict[str, list[str]]
+    """The text of files and notebook cells, for tracebacks."""
+
+
+class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.files: set[str] = set()
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name
+            self.files.add(value.co_filename)
+            return marshal.loads, (marshal.dumps(value),)
+        for place, generator in enumerate(GLOBAL_GENERATORS):
+            if value is generator:  # a copy would give every worker the same numbers
+                return global_generator, (place,)
+        return super().reducer_override(value)
+
+
+def pack(study: Study, fingerprint: Fingerprint) -> bytes:
+    """The study's function and settings, the values that they refer to, and the user's modules."""
+    home = sys.modules.get(fingerprint.home)
+    own = fingerprint.home == STUDY_MODULE or (
+        not is_ours(fingerprint.home) and source_of(fingerprint.home) is not None
+    )
+    # The study's own module travels by value, as it may read files or start a run when imported.
+    by_value = [home] if home is not None and own else []
+    pickler = _Pickler(content := io.BytesIO())
+    for module in by_value:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        pickler.dump((study.replicate, study.settings, study.seed))
+    except Exception as error:
+        raise InputError(
+            f"The study can't be sent to workers: {error}. Open files, connections and the like "
+            "inside the function, or run with --in-process."
+        ) from None
+    finally:
+        for module in by_value:
+            cloudpickle.unregister_pickle_by_value(module)
+    modules = {n: source for n, source in fingerprint.sources.items() if not is_ours(n)}
+    ours = {n: digest(source.text) for n, source in fingerprint.sources.items() if is_ours(n)}
+    linecache.checkcache()
+    lines = {file: linecache.getlines(file) for file in pickler.files}
+    return pickle.dumps(_Parcel(content.getvalue(), modules, ours, list(sys.path), lines))
+
+
+def unpack(packed: bytes) -> Runner:
+    """Make a packed study runnable in this process, which then serves no other study."""
+    parcel: _Parcel = pickle.loads(packed)
+    here = {name: source_of(name) for name in parcel.ours}
+    if other := [n for n, s in here.items() if s is None or digest(s.text) != parcel.ours[n]]:
+        raise SimfwError(
+            f"A worker's simfw differs from the driver's, in {listing(other, 3)}. "
+            "Install the same version on every node, and don't change it during a run."
+        )
+    sys.meta_path.insert(0, Shipped(parcel.modules))
+    sys.path += [folder for folder in parcel.search if folder not in sys.path]
+    importlib.invalidate_caches()
+    linecache.cache.update({file: (0, None, text, file) for file, text in parcel.lines.items()})
+    return Runner(*pickle.loads(parcel.study))
