@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -49,24 +49,45 @@ def add_legend(figure: "Figure", names: Sequence[str], title: str) -> None:
 
 
 def overview(results: pl.LazyFrame, plan: Plan, whole: Estimates) -> list[Section]:
-    """A figure for each estimate in ``whole``, with a panel for each column that varies."""
+    """A figure for each estimate in ``whole``, against the grouping columns that vary."""
     levels = {column.name: column.unique().sort(nulls_last=True) for column in whole.groups}
     varying = [name for name in plan.by if levels[name].len() > 1]
     series = _series(plan, varying, levels)
     across = [name for name in varying if name != series][:MAX_PANELS]
-    plans = [plan.grouped([name, series] if series else [name]) for name in across]
+    facet = _facet(across, levels)
+    pooled = [] if facet else across
+    plans = [plan.grouped([name, series] if series else [name]) for name in pooled]
     seen = feed(results, plan.cell, plan.columns, lambda: _Overview(plans))
-    panels = [measures.estimates() for measures in seen.panels]
+    panels = [_Panel(x, tally.estimates()) for x, tally in zip(pooled, seen.panels, strict=True)]
+    if facet:
+        [x] = set(across) - {facet}
+        for level, rows in zip(levels[facet], _each(whole.groups, levels[facet]), strict=True):
+            panels.append(_Panel(x, whole, rows, f"{_short(facet)} = {_short(level)}"))
     lines = levels[series] if series else None
     return [
         section
         for key in list(whole.found)[:MAX_ESTIMATES]
-        for section in _figure(key, [p for p in panels if key in p.found], seen.sample, lines)
+        for section in _figure(key, [p for p in panels if key in p.of.found], seen.sample, lines)
     ]
 
 
+class _Panel(NamedTuple):
+    x: str
+    of: Estimates
+    rows: NDArray | bool = True
+    title: str = ""
+
+
+def _facet(across: list[str], levels: dict[str, pl.Series]) -> str | None:
+    """The column to give a panel for each level, if that lets a figure show every group."""
+    few = [name for name in across if levels[name].len() <= MAX_PANELS]
+    if len(across) != 2 or not few:
+        return None
+    return min(few, key=lambda name: (levels[name].dtype.is_numeric(), levels[name].len()))
+
+
 def _figure(
-    key: Key, panels: list[Estimates], sample: pl.DataFrame, lines: pl.Series | None
+    key: Key, panels: list[_Panel], sample: pl.DataFrame, lines: pl.Series | None
 ) -> Iterator[Section]:
     value, measure = key
     spread = not measure and sample[value].n_unique() > 2
@@ -76,16 +97,17 @@ def _figure(
     rows = math.ceil(count / columns)
     with drawing(min(10, 2 + 3.3 * columns), 3 * rows) as figure:
         for place, panel in enumerate(panels, 1):
-            _panel(figure.add_subplot(rows, columns, place), panel, key, lines)
+            first = figure.axes[0] if figure.axes else None
+            _panel(figure.add_subplot(rows, columns, place, sharey=first), panel, key, lines)
         if spread:
             _spread(figure.add_subplot(rows, columns, count), sample, value, lines)
         if lines is not None:
             add_legend(figure, [_short(level) for level in lines], _short(lines.name))
     notes = []
     if panels:
-        notes.append(
-            "Estimates with 95% Monte Carlo intervals, pooled over what a panel leaves out."
-        )
+        notes.append("Estimates with 95% Monte Carlo intervals.")
+    if len(panels) > 1 and not panels[0].title:
+        notes.append("Each panel pools the columns that it leaves out.")
     if spread:
         notes.append(f"The histogram is of {sample.height:,} rows, without their farthest tails.")
     yield Section(label(key), text=" ".join(notes), figure=figure)
@@ -133,9 +155,9 @@ def _each(rows: pl.DataFrame, lines: pl.Series | None) -> list[NDArray]:
     return [rows[lines.name].eq_missing(lines[i : i + 1]).to_numpy() for i in range(lines.len())]
 
 
-def _panel(axes: "Axes", found: Estimates, key: Key, lines: pl.Series | None) -> None:
-    column, estimate = found.groups.to_series(), found.found[key]
-    levels = column.unique(maintain_order=True)
+def _panel(axes: "Axes", panel: _Panel, key: Key, lines: pl.Series | None) -> None:
+    column, estimate = panel.of.groups[panel.x], panel.of.found[key]
+    levels = column.unique().sort(nulls_last=True)
     numeric = levels.dtype.is_numeric() and np.isfinite(levels.cast(pl.Float64).to_numpy()).all()
     if numeric:
         x, ticks = column.cast(pl.Float64).to_numpy(), levels.cast(pl.Float64).to_numpy()
@@ -143,9 +165,10 @@ def _panel(axes: "Axes", found: Estimates, key: Key, lines: pl.Series | None) ->
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
-    else:  # Groups are sorted by this column first.
-        x, ticks = column.rle_id().to_numpy().astype(float), np.arange(levels.len())
-    masks = _each(found.groups, lines)
+    else:
+        places = {str(level): place for place, level in enumerate(levels)}
+        x, ticks = np.array([places[str(level)] for level in column]), np.arange(levels.len())
+    masks = [mask & panel.rows for mask in _each(panel.of.groups, lines)]
     for index, mask in enumerate(masks):
         dodge = 0 if numeric else 0.5 * ((index + 0.5) / len(masks) - 0.5)
         mean, se = (np.where(np.isfinite(y), y, np.nan)[mask] for y in estimate[:2])
@@ -155,9 +178,11 @@ def _panel(axes: "Axes", found: Estimates, key: Key, lines: pl.Series | None) ->
         names = [_short(level) for level in levels.gather_every(step)]
         slanted: Any = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 28 else {}
         axes.set_xticks(ticks[::step], names, **slanted)
+    elif levels.dtype.is_integer() and axes.get_xscale() == "linear":
+        axes.locator_params("x", integer=True)
     if not numeric:
         axes.set_xlim(-0.5, ticks.size - 0.5)
-    axes.set(xlabel=_short(levels.name), ylabel=_short(label(key)))
+    axes.set(xlabel=_short(levels.name), ylabel=_short(label(key)), title=panel.title)
 
 
 def _spread(axes: "Axes", sample: pl.DataFrame, name: str, lines: pl.Series | None) -> None:

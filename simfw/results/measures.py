@@ -64,6 +64,8 @@ class Plan:
     interval: list[str] = field(default_factory=list)
     se: str | None = None
     level: float = 0.95
+    pooled: list[str] = field(default_factory=list)
+    """The factors and labels that the groups leave out."""
 
     @property
     def paired(self) -> bool:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simfw.common.errors import InputError
 from simfw.results.chunks import Chunk, Codes, group_codes, pair_codes, sort_order
 
-MAX_GROUPS = 5_000_000
+MAX_GROUPS = 2_000_000
 """The most combinations of a group and a cell."""
 
 

@@ -57,7 +57,9 @@ def make_plan(
             "Use simfw query to see single replications."
         )
     _check_coverage(truth, interval is not None, bounds, errors, chosen, level)
-    return Plan(list(cell), groups, chosen, base, truth, bounds, errors, level or Plan.level)
+    pooled = [name for name in (*cell, *labels) if name not in groups]
+    level = level or Plan.level
+    return Plan(list(cell), groups, chosen, base, truth, bounds, errors, level, pooled)
 
 
 def _check_coverage(

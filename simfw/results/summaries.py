@@ -41,6 +41,8 @@ class MeansTable(Result):
 
     def _notes(self) -> str:
         plan, notes = self._plan, []
+        if plan.pooled:
+            notes.append(f"Pooled over {', '.join(plan.pooled)}.")
         if plan.baseline is not None:
             how = "in the same replication" if plan.paired else "whose replications are independent"
             notes.append(f"diff: less the mean for {plan.baseline}, {how}.")
@@ -117,9 +119,9 @@ class Summary(Result):
 
         first, *rest, run = self.sections()
         cells, *record = self.status.sections()
-        # Pictures come before a table that would push them far down the page.
-        figures = self.figures()
+        others = [*self.figures(), *rest, *record]
+        # A long table would push everything else far down the page.
         long = first.table is not None and first.table.height > 30
-        findings = [*figures, first] if long else [first, *figures]
+        body = [*others, first] if long else [first, *others]
         design = Section("Replications in each cell", cells.table)
-        write_page(path, title or self.status.name, [run, *findings, *rest, *record, design])
+        write_page(path, title or self.status.name, [run, *body, design])

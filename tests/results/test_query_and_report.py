@@ -72,7 +72,18 @@ def test_the_page_is_self_contained_and_repeats(run, cli, tmp_path):
     plots = [base64.b64decode(data).decode() for data in re.findall(r"base64,([^\"]+)", text)]
     names = ("estimate", "estimate_diff", "estimate_bias", "estimate_rmse")
     for plot, name in zip(plots, names, strict=True):
-        assert all(f"<!-- {word} -->" in plot for word in (name, "n", "theta", "median"))
+        assert all(f"<!-- {word} -->" in plot for word in (name, "n = 20", "theta", "median"))
+
+
+def test_a_large_design_gets_a_panel_for_each_factor(run_of):
+    factors = {"a": range(40), "b": list("uvwxyz"), "c": [True, False], "d": [0.5, 2.0]}
+    found = simfw.summary(
+        run_of(lambda rng, a, b, c, d: {"x": a + rng.random()}, 2, factors=factors)
+    )
+    [section] = found.figures()
+    assert [axes.get_xlabel() for axes in section.figure.axes] == ["a", "b", "d", "x"]
+    for line in section.figure.axes[0].lines:
+        assert line.get_ydata() - line.get_xdata() == pytest.approx(0.5, abs=0.3)
 
 
 def test_a_report_never_replaces_a_file_of_the_run(run, cli):

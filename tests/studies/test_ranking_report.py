@@ -105,3 +105,17 @@ def test_one_replication_a_cell_gives_a_page_and_claims_no_precision(cells, tmp_
     assert "volume" not in findings.regressions["M3"].coefficients
     findings.report(tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text().count("<img") == 3
+
+
+def test_a_run_of_the_study_shows_its_findings_unless_options_ask_for_others(cli, tmp_path):
+    design = ("--set", "alternatives=4,5", "--set", "criteria=3", "--set", "draws=500")
+    ran = cli("run", "ranking", "--in-process", "--replications", 5, "--out", tmp_path, *design)
+    assert "How the methods compare" in ran.out
+    found = cli("summary", tmp_path, "--json").json
+    assert (found["complete"], list(found["regressions"])) == (10, ["M0", "M1", "M2", "M3"])
+    options = ("--by", "method", "--value", "tau", "--baseline", "method=distance", "--json")
+    table = cli("summary", tmp_path, *options).json["table"]
+    effects = found["regressions"]["M2"]["coefficients"] | {"distance": 0}
+    assert {row["method"] for row in table} == set(METHODS)
+    for row in table:
+        assert row["tau_diff"] == pytest.approx(effects[row["method"]], abs=1e-10)

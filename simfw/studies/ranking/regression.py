@@ -65,7 +65,7 @@ class Regressions:
         summands = (None, volume, volume * volume, tau, volume * tau)
         sums = np.stack([np.bincount(slot, x, units * len(METHODS)) for x in summands], axis=1)
         sums = sums.reshape(units, len(METHODS) * _SUMS)
-        vectors = np.column_stack([sums.any(axis=1), sums])
+        vectors: NDArray = np.column_stack([sums.any(axis=1), sums])
         self._tau_squares += float(np.square(tau).sum())
         bounds = np.searchsorted(chunk.stratum, np.arange(chunk.cells.height + 1))
         for row, cell in enumerate(chunk.cells.select(FACTORS).rows()):

@@ -10,7 +10,7 @@ from simfw.common.result import Result, Section
 from simfw.results.chunks import Chunk, feed
 from simfw.results.moments import Means
 from simfw.studies.ranking.outcomes import COLUMNS, in_order, outcomes
-from simfw.studies.ranking.published import FACTORS, LEVELS
+from simfw.studies.ranking.published import FACTORS, LEVELS, MODELS
 from simfw.studies.ranking.regression import Regression, Regressions
 
 
@@ -36,15 +36,23 @@ class RankingFindings(Result):
         )
         models = (
             "Least squares on every row, with errors clustered by replication, beside "
-            "Vetschera (2014). Ties in the max-min objectives are broken by the sum here, which "
-            "lifts rank_maxmin above the paper's."
+            "Vetschera (2014)."
         )
+        ties = "Max-min ties are broken by the sum here, which lifts rank_maxmin above the paper's."
         if not self.paper_design:
             models += " This run's cells are not the paper's, so its coefficients will differ."
+        compared = self.methods.drop("replications")
+        first, second = self._beside_the_paper(MODELS[:2]), self._beside_the_paper(MODELS[2:])
         return [
-            Section("How the methods compare", self.methods, methods, decimals=4),
-            Section("Nested regressions of tau", self._beside_the_paper(), models, decimals=4),
+            Section("How the methods compare", compared, methods, decimals=4),
             Section("Anomaly rates by scheme", self._by_scheme(), decimals=4),
+            Section("Regressions of tau on size (M0) and volume (M1)", first, models, decimals=4),
+            Section(
+                "Adding the method (M2) and its interaction with volume (M3)",
+                second,
+                ties,
+                decimals=4,
+            ),
         ]
 
     def _by_scheme(self) -> pl.DataFrame:
@@ -54,10 +62,11 @@ class RankingFindings(Result):
             table = table.join(rates, "method", "left", maintain_order="left")
         return table
 
-    def _beside_the_paper(self) -> pl.DataFrame:
-        terms = list(self.regressions["M3"].coefficients)
+    def _beside_the_paper(self, models: Sequence[str]) -> pl.DataFrame:
+        terms = list(self.regressions[models[-1]].coefficients)
         columns: dict[str, list] = {"term": [*terms, "adjusted R²"]}
-        for name, fit in self.regressions.items():
+        for name in models:
+            fit = self.regressions[name]
             columns[name] = [*map(fit.coefficients.get, terms), fit.adjusted_r2]
             columns[f"{name}_se"] = [*map(fit.standard_errors.get, terms), None]
             columns[f"{name}_paper"] = [*map(fit.published.get, terms), fit.published_adjusted_r2]
