@@ -20,7 +20,7 @@ SEPARATORS = "\t;|,"
 LONG_TEXT = 100_000
 """From this many characters, Polars splits the rows under the header."""
 
-_HEAD_CHARACTERS = 2**20
+_HEAD_CHARACTERS = 2**16
 _PADDING = " \t\n\u00a0\u2009\u202f\u200b\ufeff"
 
 Row = tuple[int, int, list[str]]
@@ -31,7 +31,11 @@ def read_delimited(path: FilePath) -> Grid:
     """The header and the rows of a text file."""
     text = read_text(path)
     if "\0" in text:
-        raise InputError(f'{path}: not a text table. Save it as "CSV UTF-8" or xlsx.')
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{path}, line {line}: a NUL character, which no text table has. "
+            'Save the file as "CSV UTF-8" or xlsx.'
+        )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if declared := re.match(r'"?sep=([^"\n])"?[,;\t]*\n', text, re.IGNORECASE):
@@ -47,16 +51,17 @@ def read_delimited(path: FilePath) -> Grid:
     header_line, header_end, names = head[at]
     body = None
     if len(text) >= LONG_TEXT and separator in SEPARATORS:
-        body = _split_plain(text, separator, header_end, len(names))
-    cells, lines = body or _split([*head[at + 1 :], *rows], names, separator, path)
-    columns = [Column(name, texts) for name, texts in zip(names, cells, strict=True)]
-    return Grid(str(path), columns, lines, "line", header_line, usual_point=separator == ",")
+        body = _split_plain(text, separator, header_end, names)
+    columns, lines = body or _split([*head[at + 1 :], *rows], names, separator, path)
+    usual_mark = {",": ".", ";": ","}.get(separator)
+    return Grid(str(path), columns, lines, "line", header_line, usual_mark)
 
 
 def _separator(head: str) -> str:
     """The separator that most lines have outside quotes, brackets and decimal numbers."""
     lines = dict.fromkeys(SEPARATORS, 0)
-    for line in re.sub(r'"[^"]*"|\([^()\n]*\)', "", head).split("\n", 4 * HEAD_ROWS)[:-1] or [head]:
+    bare = re.sub(r'"[^"]*"|\([^()\n]*\)', "_", head)
+    for line in islice(filter(None, bare.split("\n")), 4 * HEAD_ROWS):
         line = re.sub(r"(?<=[,;|])\t|\t(?=[;|])", "", line)
         found = [mark for mark in SEPARATORS if mark in line]
         if found[1:] and "," in found and "," not in re.sub("[0-9],[0-9]", "", line):
@@ -87,7 +92,7 @@ def _rows(text: str, separator: str, path: FilePath) -> Iterator[Row]:
 
 def _split(
     rows: list[Row], names: list[str], separator: str, path: FilePath
-) -> tuple[list[pl.Series], NDArray[np.int64]]:
+) -> tuple[list[Column], NDArray[np.int64]]:
     # One more separator at the end of every row is harmless; in only some, cells have shifted.
     uniform = len({len(cells) for _, _, cells in rows}) == 1
     for line, _, cells in rows:
@@ -97,34 +102,47 @@ def _split(
                 f"{separator.join(cells)[:200]!r}. Put double quotes around a cell that holds "
                 f'{separator!r}, as in "beta(20, 116)" or "3,5", or name every column.'
             )
-    columns = zip_longest(names, *(cells for _, _, cells in rows), fillvalue="")
-    texts = [
-        pl.Series([cell or None for cell in column[1:]], dtype=pl.String)
-        for column in islice(columns, len(names))
+    short_lines: dict[int, int] = {}
+    for line, _, cells in rows:
+        for column in range(len(cells), len(names)):
+            short_lines.setdefault(column, line)
+    table = zip_longest(names, *(cells for _, _, cells in rows), fillvalue="")
+    columns = [
+        Column(
+            name, pl.Series([c or None for c in cells], dtype=pl.String), None, short_lines.get(i)
+        )
+        for i, (name, *cells) in enumerate(islice(table, len(names)))
     ]
-    return texts, np.array([line for line, _, _ in rows], dtype=np.int64)
+    return columns, np.array([line for line, _, _ in rows], dtype=np.int64)
 
 
 def _split_plain(
-    text: str, separator: str, skip: int, width: int
-) -> tuple[list[pl.Series], NDArray[np.int64]] | None:
-    """What `_split` gives for the lines after ``skip``, if each is one row of standard CSV."""
+    text: str, separator: str, skip: int, names: list[str]
+) -> tuple[list[Column], NDArray[np.int64]] | None:
+    """What `_split` gives for the lines after ``skip``, if each is empty or a standard row."""
     *_, body = parts = text.split("\n", skip)
     if len(parts) <= skip:
         return None
-    escaped = f"\\x{ord(separator):02x}"
+    unquoted = body
     if '"' in body:
+        whole, escaped = pl.Series([body]), f"\\x{ord(separator):02x}"
         cell = f'(?:"(?:[^"\n]|"")*"|[^"\n{escaped}]*)'
-        if not pl.Series([body]).str.contains(f"^{cell}(?:[\n{escaped}]{cell})*$").item():
+        if not whole.str.contains(f"^{cell}(?:[\n{escaped}]{cell})*$").item():
             return None
-    schema = {str(column): pl.String for column in range(width)}
+        unquoted = whole.str.replace_all('"[^"]*"', "_").item()
+    schema = {str(column): pl.String for column in range(len(names))}
     content = f"{separator.join(schema)}\n{body}".encode()
     try:
         frame = pl.read_csv(io.BytesIO(content), separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
+    # Polars refuses a long row, but fills a short one without a word.
+    lacking = frame.height * (len(names) - 1) - unquoted.count(separator)
+    if lacking and lacking != (len(names) - 1) * len(re.findall("\n(?=\n)", "\n" + body)):
+        return None
     if frame.height != body.count("\n") + (not body.endswith("\n")):
         return None
     if '"' in body or any(pad in body for pad in _PADDING if pad not in ("\n", separator)):
         frame = frame.select(pl.all().str.strip_chars(_PADDING).replace("", None))
-    return frame.get_columns(), np.arange(skip + 1, skip + 1 + frame.height)
+    columns = [Column(name, texts) for name, texts in zip(names, frame, strict=True)]
+    return columns, np.arange(skip + 1, skip + 1 + frame.height)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +15,7 @@ from simfw.common.errors import InputError
 HEAD_ROWS = 60
 """The header is among this many rows, not counting empty ones."""
 
-_DISTRIBUTION = re.compile(r"\w+\([-+−]?[0-9.][^a-df-z]*|.*[0-9] *\.\. *[-+−]?[0-9].*")
+_UNCERTAIN = re.compile(r"[a-z]+\([-+−]?[0-9.][^a-df-z]*|[-+−]?[0-9][0-9.,]* *\.\. *[-+−]?[0-9.,]+")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Column:
     name: str
     texts: pl.Series | None = None
     stored: pl.Series | None = None
+    short_line: int | None = None
+    """The first line of a text file that ends before this column."""
 
     def filled(self) -> pl.Series:
         """Which cells hold something."""
@@ -35,8 +37,8 @@ class Column:
 
     def keep(self, rows: pl.Series) -> "Column":
         """The cells of the rows that are marked true."""
-        parts = (None if part is None else part.filter(rows) for part in (self.texts, self.stored))
-        return Column(self.name, *parts)
+        texts, stored = (p if p is None else p.filter(rows) for p in (self.texts, self.stored))
+        return replace(self, texts=texts, stored=stored)
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,18 @@ class Grid:
     unit: str = "row"
     """What `lines` counts."""
     header_line: int | None = None
-    usual_point: bool = True
-    """Whether 1.234 has a decimal point when nothing else in the source tells."""
+    usual_mark: str | None = "."
+    """The decimal mark that sources of this kind mostly have."""
 
 
 def is_data(text: str) -> bool:
     """Whether a cell looks like a value, not like a name."""
+    if text.isdecimal() or not any(map(str.isdecimal, text)):
+        return text.isdecimal()
+    if len(text) > 100:
+        return False
     parts = text.split("/")
-    return bool(_DISTRIBUTION.fullmatch(text)) or any(
+    return bool(_UNCERTAIN.fullmatch(text)) or any(
         all(re.fullmatch(numeral, part) for part in parts) for numeral in numerals.NUMERAL.values()
     )
 
@@ -112,5 +118,6 @@ def trimmed(grid: Grid) -> Grid:
     # In a frame, a row of nulls is a case of which nothing is known, and keeps its position.
     if grid.header_line is not None and not any(mask.all() for mask in masks):
         rows = pl.select(pl.any_horizontal(*masks)).to_series()
-        columns, lines = [column.keep(rows) for column in columns], lines[rows.to_numpy()]
-    return Grid(grid.source, columns, lines, grid.unit, grid.header_line, grid.usual_point)
+        if not rows.all():
+            columns, lines = [column.keep(rows) for column in columns], lines[rows.to_numpy()]
+    return replace(grid, columns=columns, lines=lines)

@@ -6,6 +6,7 @@ Polars' regular expressions share.
 
 import math
 import re
+from typing import NamedTuple
 
 import polars as pl
 
@@ -14,6 +15,7 @@ CURRENCY = "[$€£¥₹₩₽₺₪]"
 _GAP = "[ \u00a0\u2009\u202f]"
 _SIGN = "[-+−–]"
 _MINUS = "[−–]"
+_NOT_AVAILABLE = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
 
 DATE = re.compile(
     r"\d{1,4}([-./])\d{1,2}\1\d{1,4}([ T].*)?|\d{1,2}[-./ ]+[^\W\d]{3,9}\.?([-./ ]+\d{2,4})?"
@@ -58,27 +60,45 @@ def _parse_plain(texts: pl.Series, mark: str) -> pl.Series:
     return _finite(texts)
 
 
-def parse_column(texts: pl.Series, mark: str) -> pl.Series:
-    """`parse` for each text, with null for None."""
+class Reading(NamedTuple):
+    """A column under one decimal mark."""
+
+    values: pl.Series
+    unread: int | None
+    """The first row that has a text but no value."""
+    plain: bool
+    """Whether no number has a thousands mark or a unit."""
+
+
+def parse_column(texts: pl.Series, mark: str, allow_missing: bool = False) -> Reading:
+    """`parse` for each text, with null for None. With ``allow_missing``, NA counts as read."""
     values = _parse_plain(texts, mark)
     if values.null_count() == texts.null_count():
-        return values
+        return Reading(values, None, True)
     rows = (values.is_null() & texts.is_not_null()).arg_true()
-    rows = rows.filter(texts.gather(rows).str.contains(f"^{NUMERAL[mark]}$"))
-    bare = texts.gather(rows).str.replace_all(_MINUS, "-").str.replace_all(_DECORATION[mark], "")
-    return values.scatter(rows, _finite(bare.str.replace_many([",", "%"], [".", "e-2"])))
+    if allow_missing:
+        rows = rows.filter(~texts.gather(rows).str.to_lowercase().is_in(_NOT_AVAILABLE))
+    rest = texts.gather(rows)
+    bare = rest.str.replace_all(_MINUS, "-").str.replace_all(_DECORATION[mark], "")
+    found = _finite(bare.str.replace_many([",", "%"], [".", "e-2"]))
+    unread = rows.filter(found.is_null() | ~rest.str.contains(f"^{NUMERAL[mark]}$"))
+    values = values.scatter(rows, found).scatter(unread, None)
+    return Reading(values, unread[0] if len(unread) else None, not len(rows))
 
 
 def _finite(texts: pl.Series) -> pl.Series:
     values = texts.cast(pl.Float64, strict=False)
-    odd = ~values.is_finite()
-    return values.scatter(odd.arg_true(), None) if odd.any() else values
+    if math.isfinite(values.sum()):
+        return values
+    return values.scatter((~values.is_finite()).arg_true(), None)
 
 
 def needs(texts: pl.Series, mark: str) -> bool:
     """Whether some number, range or fraction can be read only with this decimal mark."""
     other = "," if mark == "." else "."
     texts = texts.filter(texts.str.contains("[.,]"))
+    if texts.is_empty():
+        return False
     return texts.filter(texts.str.contains(_PAIR[mark])).str.contains(_PAIR[other]).not_().any()
 
 

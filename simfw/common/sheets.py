@@ -2,6 +2,7 @@
 
 import io
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,17 @@ def read_workbook(path: FilePath) -> Grid:
         book = calamine.CalamineWorkbook.from_filelike(content)
         for about in book.sheets_metadata:
             if about.visible == calamine.SheetVisibleEnum.Visible:
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-                cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                rows = [(n, row) for n, row in enumerate(cells, 1) if any(map(_text, row))]
-                if rows:
-                    sheets[about.name] = rows
+                merges = Path(path).suffix.lower() != ".ods"
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
+                cells = enumerate(
+                    sheet.to_python(preserve_errors=True), (sheet.start or (0,))[0] + 1
+                )
+                if rows := [(line, row) for line, row in cells if any(map(_text, row))]:
+                    sheets[about.name] = rows, sheet.merged_cell_ranges if merges else []
     except calamine.CalamineError as error:
         raise InputError(
-            f"{path}: can't read the workbook ({error}). Save it again as xlsx, with no password."
+            f"{path}: can't read the workbook ({error}). "
+            "Copy the table alone into a new xlsx file, with no password."
         ) from None
     if not sheets:
         raise InputError(f"{path}: the workbook is empty. It needs a header and rows under it.")
@@ -61,10 +65,16 @@ def read_workbook(path: FilePath) -> Grid:
             f"{path}: several sheets hold data: {listing(sheets)}. "
             "Hide or delete all but one, or save that one as CSV."
         )
-    (rows,) = sheets.values()
+    ((rows, merged),) = sheets.values()
     head = [[_text(cell) for cell in row] for _, row in rows[:HEAD_ROWS]]
     at = find_header(head, [f"{path}, row {line}" for line, _ in rows[:HEAD_ROWS]])
     body = rows[at + 1 :]
+    for (top, _), _ in merged:
+        if rows[at][0] < top + 1 <= rows[-1][0]:
+            raise InputError(
+                f"{path}, row {top + 1}: merged cells, of which only one holds the value. "
+                "Unmerge them and fill in each, or delete the row."
+            )
     columns = [_column(name, [row[i] for _, row in body]) for i, name in enumerate(head[at])]
     lines = np.array([line for line, _ in body], dtype=np.int64)
     return Grid(str(path), columns, lines, header_line=rows[at][0])

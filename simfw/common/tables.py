@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,7 +21,7 @@ from simfw.common.sheets import WORKBOOKS, read_frame, read_workbook
 TableSource: TypeAlias = "FilePath | pl.DataFrame | pl.LazyFrame | Any"
 """A path, or a Polars or pandas frame."""
 
-_NOT_AVAILABLE = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
+_SUMMED_ROWS = 10_000
 _TOTALS = re.compile(
     r"((grand|sub|column)[- ]?)?(totals?|sums?|averages?|avg|mean|summe|gesamt\w*|mittelwert"
     r"|totale|totaal|totalt|totaux|somme|suma|summa|moyenne)( \(.*\)| g[eé]n[eé]ral)?[ :.]*|[σ∑]"
@@ -36,8 +37,10 @@ class Table:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid = trimmed(grid)
         self.source = grid.source
-        self.columns = [" ".join(column.name.split()) for column in grid.columns]
+        self.columns = [_tidy(column.name) for column in grid.columns]
         self.height = len(grid.lines)
+        self.lines = grid.lines
+        """Each row's line in a text file, row in a sheet, or index in a frame."""
         self._check_header()
         if grid.header_line is not None:
             self._check_foot()
@@ -53,7 +56,7 @@ class Table:
     def find(self, name: str) -> int:
         """The index of the column with this name, in any letter case."""
         try:
-            return self.columns.index(resolve(" ".join(name.split()), self.columns, "column"))
+            return self.columns.index(resolve(_tidy(name), self.columns, "column"))
         except InputError as error:
             raise InputError(f"{self.source}: {error}") from None
 
@@ -80,7 +83,7 @@ class Table:
         for row, text in enumerate(self.text(column)):
             if text is None:
                 raise InputError(f"{self.place(row, column)}: the name is empty. Give it one.")
-            name = " ".join(text.split())
+            name = _tidy(text)
             if (first := rows.setdefault(name, row)) != row:
                 raise InputError(
                     f"{self.place(row, column)}: the name {name!r} is repeated from "
@@ -101,15 +104,20 @@ class Table:
             if (value := comma if point is None else point) is None:
                 raise _not_a_number(text, place)
             return value
-        mark = self._usual_mark(text)
+        mark = self._settle(text, place)
         # A spreadsheet formats whole cells. Inside a longer text, the mark is whatever was typed.
-        if mark is None or (mark not in text and text not in self._grouped_cells):
+        if mark not in text and text not in self._grouped_cells:
             raise _ambiguous(text, place)
         return point if mark == "." else comma
 
     def numbers(self, column: int, allow_empty: bool = False) -> NDArray[np.float64]:
         """A column's finite numbers. With ``allow_empty``, NaN stands for an empty cell or NA."""
         cells = self._grid.columns[column]
+        if allow_empty and cells.short_line is not None:
+            raise InputError(
+                f"{self.source}, line {cells.short_line}: the row has fewer cells than the header, "
+                "so which are empty is unclear. Keep a separator for each empty cell."
+            )
         parts = [] if cells.stored is None else [cells.stored.cast(pl.Float64)]
         if cells.texts is not None:
             parts.append(self._parse(cells.texts, column, allow_empty))
@@ -127,35 +135,30 @@ class Table:
         """The column's own decimal mark decides; where both read it all, the table's does."""
         readings = {}
         for mark in numerals.MARKS:
-            # Most columns rule a mark out in their first rows, which spares parsing the rest.
-            if self._unread(texts.head(200), mark, allow_empty)[1] is None:
-                values, row = self._unread(texts, mark, allow_empty)
-                if row is None:
-                    readings[mark] = values
+            # A long column mostly rules a mark out in its first rows.
+            for part in (texts.head(200), texts)[len(texts) <= 200 :]:
+                reading = numerals.parse_column(part, mark, allow_empty)
+                if reading.unread is not None:
+                    break
+            else:
+                readings[mark] = reading
+                if reading.plain and not texts.str.contains(".", literal=True).any():
+                    break
         if not readings:
             raise self._unreadable(texts, column, allow_empty)
-        values, *other = readings.values()
-        if other and (row := (values != other[0]).arg_true().first()) is not None:
-            assert isinstance(row, int)
-            if (usual := self._usual_mark(texts[row])) is None:
-                raise _ambiguous(texts[row], self.place(row, column))
-            values = readings[usual]
-        self._check_units(texts, values, column)
-        return values
-
-    @staticmethod
-    def _unread(texts: pl.Series, mark: str, allow_empty: bool) -> tuple[pl.Series, int | None]:
-        """The values under this mark, and the first row that has a text but no value."""
-        values = numerals.parse_column(texts, mark)
-        if values.null_count() == texts.null_count():
-            return values, None
-        rows = (values.is_null() & texts.is_not_null()).arg_true()
-        if allow_empty:
-            rows = rows.filter(~texts.gather(rows).str.to_lowercase().is_in(_NOT_AVAILABLE))
-        return values, rows[0] if len(rows) else None
+        reading, *other = readings.values()
+        if other and len(rows := (reading.values != other[0].values).arg_true()):
+            unclear = texts.gather(rows)
+            points = unclear.str.contains(".", literal=True)
+            for row in {rows[int(at or 0)] for at in (points.arg_min(), points.arg_max())}:
+                reading = readings[self._settle(texts[row], self.place(row, column))]
+        if not reading.plain:
+            self._check_units(texts, reading.values, column)
+        return reading.values
 
     def _unreadable(self, texts: pl.Series, column: int, allow_empty: bool) -> InputError:
-        first, row = sorted(self._unread(texts, m, allow_empty)[1] or 0 for m in numerals.MARKS)
+        readings = (numerals.parse_column(texts, mark, allow_empty) for mark in numerals.MARKS)
+        first, row = sorted(reading.unread or 0 for reading in readings)
         if all(numerals.parse(texts[row], mark) is None for mark in numerals.MARKS):
             return _not_a_number(texts[row], self.place(row, column))
         return InputError(
@@ -197,11 +200,16 @@ class Table:
         texts = pl.concat(self._texts) if self._texts else pl.Series(dtype=pl.String)
         return set(texts.filter(texts.str.contains("[.,][0-9]{3}")))
 
-    def _usual_mark(self, text: str) -> str | None:
-        """The decimal mark for a text that both can read, if the table settles it."""
-        if len(self._marks) == 1:
+    def _settle(self, text: str, place: str) -> str:
+        """The decimal mark for a text such as 1.234, which both marks can read."""
+        own = "." if "." in text else ","
+        usual = self._grid.usual_mark
+        if self._marks == {own} or (not self._marks and own == usual == "."):
+            return own
+        # Other columns alone can't turn this kind of file's usual decimal mark into thousands.
+        if len(self._marks) == 1 and own != usual:
             return next(iter(self._marks))
-        return "." if not self._marks and self._grid.usual_point and "." in text else None
+        raise _ambiguous(text, place)
 
     def _check_header(self) -> None:
         grid = self._grid
@@ -224,14 +232,39 @@ class Table:
 
     def _check_foot(self) -> None:
         """Refuse a row of totals, which would pass for one more alternative or case."""
-        labels = self._grid.columns[0].texts
-        for row in range(max(1, self.height - 3), self.height):
-            label = None if labels is None else labels[row]
-            if label and _TOTALS.fullmatch(label.casefold()) and (labels == label).sum() == 1:  # type: ignore[union-attr]
-                raise InputError(
-                    f"{self.place(row)}: {label!r} looks like a row of totals. "
-                    "Delete the row, or give it another name if it is data."
-                )
+        if (labels := self._grid.columns[0].texts) is not None:
+            for row in range(max(1, self.height - 3), self.height):
+                label = labels[row] or ""
+                if _TOTALS.fullmatch(label.casefold()) and (labels == label).sum() == 1:
+                    raise InputError(
+                        f"{self.place(row)}: {label!r} looks like a row of totals. "
+                        "Delete the row, or give it another name if it is data."
+                    )
+        if self._ends_in_sums():
+            raise InputError(
+                f"{self.place(-1)}: each number is the sum of its column, so this looks like a row "
+                "of totals. Delete the row, or move it up if it is data."
+            )
+
+    def _ends_in_sums(self) -> bool:
+        """Whether the last row sums two or more columns, and differs from the sum in none."""
+        sums = 0
+        for column in range(1, len(self.columns) if 4 < self.height <= _SUMMED_ROWS else 0):
+            try:
+                values = self.numbers(column, allow_empty=True)
+            except InputError:
+                continue
+            above = np.nan_to_num(values[:-1]).clip(-1e290, 1e290)
+            if not np.isnan(values[-1]):
+                if abs(above.sum() - values[-1]) > 1e-3 * abs(values[-1]):
+                    return False
+                sums += np.count_nonzero(above) > 2
+        return sums > 1
+
+
+def _tidy(name: str) -> str:
+    """A name as it would be typed: on one line, and with each accent joined to its letter."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 def _not_a_number(text: str, place: str) -> InputError:
