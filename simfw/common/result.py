@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -57,12 +57,15 @@ def _public_fields(instance: Any) -> dict[str, Any]:
 class Result:
     """Subclass as ``@dataclass(frozen=True, repr=False, eq=False)``, and define `sections`."""
 
+    lead_sections: ClassVar[int] = 1
+    """How many sections a page shows before the plots."""
+
     def sections(self) -> Sequence[Section]:
         """The tables and remarks that the terminal shows."""
         raise NotImplementedError
 
     def figures(self) -> Sequence[Section]:
-        """The plots that a page shows after the first section."""
+        """The plots that a page shows."""
         return ()
 
     def to_dict(self) -> dict[str, Any]:
@@ -77,8 +80,8 @@ class Result:
         """Write the tables and plots as one HTML page that needs no network."""
         from simfw.common.pages import write_page
 
-        first, *rest = self.sections()
-        write_page(path, title, [first, *self.figures(), *rest])
+        sections, lead = self.sections(), self.lead_sections
+        write_page(path, title, [*sections[:lead], *self.figures(), *sections[lead:]])
 
     def __repr__(self) -> str:
         from simfw.common.terminal import render

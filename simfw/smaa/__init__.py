@@ -1,5 +1,9 @@
-"""Stochastic multicriteria acceptability analysis: weight regions, indices and orders."""
+"""Stochastic multicriteria acceptability analysis: from partly known weights to a ranking."""
 
+from typing import TYPE_CHECKING, Any
+
+from simfw.smaa.analysis import Analysis, analyse
+from simfw.smaa.asking import ask, interview
 from simfw.smaa.orders import (
     INDEX_METHODS,
     METHODS,
@@ -9,20 +13,31 @@ from simfw.smaa.orders import (
     order,
     value_order,
 )
+from simfw.smaa.problem import Problem
+from simfw.smaa.questions import Question, best_questions
 from simfw.smaa.region import EmptyRegionError, WeightRegion
+from simfw.smaa.relations import possibly_better
 from simfw.smaa.tally import Indices, additive_indices, indices
 
 __all__ = [
     "INDEX_METHODS",
     "METHODS",
+    "Analysis",
     "EmptyRegionError",
     "Indices",
     "Order",
+    "Problem",
+    "Question",
     "WeightRegion",
     "additive_indices",
+    "analyse",
+    "ask",
+    "best_questions",
     "index_orders",
     "indices",
+    "interview",
     "kendall_tau",
     "order",
+    "possibly_better",
     "value_order",
 ]

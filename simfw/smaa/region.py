@@ -101,7 +101,7 @@ class WeightRegion:
         return Polytope(found.normals, found.slack, found.basis, found.centre)
 
     def sample(self, draws: int = 10_000, seed: Seed = DEFAULT_SEED) -> np.ndarray:
-        """Uniform weights, shape ``(draws, criteria)``, worth at least ``draws / 2`` independent ones."""
+        """Uniform weights ``(draws, criteria)``, worth at least half as many independent ones."""
         most = MAX_SAMPLE_NUMBERS // self.criteria
         return self.polytope.sample(whole_number(draws, "draws", 1, most), seed)
 

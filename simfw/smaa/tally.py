@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 
 MAX_ALTERNATIVES = 5_000
 MAX_DRAWS = 10**11
+DEFAULT_DRAWS = 10_000
 
 BLOCK_DRAWS = 31 * CHAINS
-"""A block fits the cache, and is long enough that a chain's sums over two blocks hardly correlate."""
+"""Short enough to fit the cache, and so long that a chain's blocks hardly correlate."""
 
 _PARALLEL_BYTES = 2**31
 
@@ -164,7 +165,7 @@ def indices(values: ArrayLike) -> Indices:
 
 
 def additive_indices(
-    values: ArrayLike, region: WeightRegion, draws: int = 10_000, seed: Seed = DEFAULT_SEED
+    values: ArrayLike, region: WeightRegion, draws: int = DEFAULT_DRAWS, seed: Seed = DEFAULT_SEED
 ) -> Indices:
     """The indices of ``values @ w`` for uniform ``w`` in ``region``.
 

@@ -36,6 +36,7 @@ def exact_region(A, b):
     """The share of the simplex and the barycenter, from a triangulation of the vertices."""
     G, h, basis = in_plane(A, b)
     corners = HalfspaceIntersection(np.c_[G, -h], chebyshev(G, h)[0]).intersections
+    corners = np.vstack([corners, corners.mean(axis=0)])
     cells = corners[Delaunay(corners, qhull_options="QJ").simplices]
     sizes = abs(np.linalg.det(cells[:, 1:] - cells[:, :1]))
     k = A.shape[1]

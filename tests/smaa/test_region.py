@@ -116,7 +116,7 @@ def test_thin_regions(width):
 
 def test_narrow_wedge():
     weights = smaa.WeightRegion([[1, -1e-9, 0]], [0]).sample(20_000)
-    assert_mean(weights, [1e-9 / 3, 1 / 3, 2 / 3])
+    assert_mean(weights, [1e-9 / 3, 2 / 3, 1 / 3])
 
 
 def test_equalities_and_points():

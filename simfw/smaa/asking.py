@@ -1,0 +1,127 @@
+"""Ask the most valuable comparisons one by one, and keep the answers."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from simfw.common.errors import DEFAULT_SEED, InputError, resolve
+from simfw.common.files import FilePath, read_toml, validate, write_file
+from simfw.common.result import Section
+from simfw.common.seeds import Seed, generator
+from simfw.common.terminal import choose, render, tell
+from simfw.smaa.problem import Problem, Texts, listed
+from simfw.smaa.questions import QUESTION_DRAWS, Aim, best_questions
+
+DEFAULT_COST = 0.001
+SETTLED = 0.99
+"""The best alternative is settled when it is best for this share of the allowed weights."""
+
+Answer = Callable[[str, str], str | None]
+"""Given two names: ``">"``, ``"<"``, ``"="``, ``"skip"``, or None to stop."""
+
+
+def _at_terminal(problem: Problem) -> Answer:
+    def answer(first: str, second: str) -> str | None:
+        columns = {"criterion": problem.criteria}
+        for label, name in (("1", first), ("2", second)):
+            row = problem.alternatives.index(name)
+            columns[f"{label}: {name}"] = [c.column.describe(row) for c in problem.scales]
+        tell("\n" + render([Section(f"{first} or {second}?", pl.DataFrame(columns))]))
+        replies = {"1": ">", "2": "<", "equal": "=", "skip": "skip"}
+        return replies.get(choose("Which do you prefer?", list(replies)) or "")
+
+    return answer
+
+
+def ask(
+    problem: Problem,
+    answer: Answer | None = None,
+    *,
+    aim: Aim = "best",
+    cost: float = DEFAULT_COST,
+    seed: Seed = DEFAULT_SEED,
+    keep: Callable[[str], object] = lambda _: None,
+) -> Problem:
+    """The problem with a statement added for each answer, by default from the terminal.
+
+    Stops when no answer's gain exceeds ``cost``, or, for the aim ``best``, when that is settled.
+    ``keep`` receives each statement as it is made.
+    """
+    if not cost >= 0:
+        raise InputError(f"The cost of a question must be 0 or more, not {cost!r}.")
+    say = tell if answer is None else lambda _: None
+    answer, rng = answer or _at_terminal(problem), generator(seed)
+    names, asked = problem.alternatives, set[tuple[int, int]]()
+    while True:
+        values = problem.model.expected[problem.region.level_classes(problem.model.expected)]
+        weights = problem.region.sample(QUESTION_DRAWS, rng)
+        questions = best_questions(values, weights, aim, 1, asked)
+        wins = np.bincount((weights @ values.T).argmax(axis=1)) / len(weights)
+        if aim == "best" and wins.max() >= SETTLED:
+            say(f"Settled: {names[wins.argmax()]} is best for {wins.max():.1%} of the weights.")
+            return problem
+        if not questions or questions[0].gain <= cost:
+            say(f"No further answer is worth its cost of {cost:g}.")
+            return problem
+        first, second, *_ = questions[0]
+        asked.add((first, second))
+        if (reply := answer(names[first], names[second])) is None:
+            return problem
+        if (sign := resolve(reply, (">", "<", "=", "skip"), "answer")) != "skip":
+            if sign == "<":
+                first, sign, second = second, ">", first
+            statement = problem.vocabulary.write(names[first], sign, names[second])
+            problem = problem.prefer(statement)
+            keep(statement)
+
+
+def interview(
+    path: FilePath,
+    save: FilePath | None = None,
+    *,
+    prefer: Texts = (),
+    minimise: Texts = (),
+    aim: Aim = "best",
+    cost: float = DEFAULT_COST,
+    seed: Seed = DEFAULT_SEED,
+) -> Problem:
+    """`ask` at the terminal about the problem in a file, saving each answer at once.
+
+    ``save``, by default ``NAME.answers.toml`` in the working folder, is a problem file itself.
+    Answers that it already holds for this problem count, so an interrupted interview goes on.
+    """
+    import tomli_w
+
+    from simfw.smaa.settings import ANSWERS_VERSION, AnswersFile
+
+    path, prefer, minimise, answers = Path(path), listed(prefer), listed(minimise), list[str]()
+    if path.suffix.lower() == ".toml" and "extends" in (content := read_toml(path)):
+        given = validate(AnswersFile, content, path)
+        save, path, answers = save or path, path.parent / given.extends, given.answers
+        prefer, minimise = given.prefer + prefer, given.minimise + minimise
+    target = Path(save or f"{path.stem}.answers.toml")
+    if target.suffix.lower() != ".toml":
+        raise InputError(f"{target}: answers are saved as TOML. Give the file the ending .toml.")
+    if target.exists():
+        content = read_toml(target)
+        if (target.parent / str(content.get("extends", ""))).resolve() != path.resolve():
+            raise InputError(f"{target} exists, and holds no answers about {path}. Save elsewhere.")
+        answers = list(dict.fromkeys(answers + validate(AnswersFile, content, target).answers))
+        tell(f"Going on from the {len(answers)} answers in {target}.")
+    header = {
+        "version": ANSWERS_VERSION,
+        "extends": Path(os.path.relpath(path.resolve(), target.parent.resolve())).as_posix(),
+        "prefer": prefer,
+        "minimise": minimise,
+    }
+
+    def keep(statement: str) -> None:
+        answers.append(statement)
+        write_file(target, tomli_w.dumps(header | {"answers": answers}))
+        tell(f"Saved {statement} in {target}.")
+
+    problem = Problem.read(path, prefer=prefer + answers, minimise=minimise)
+    return ask(problem, aim=aim, cost=cost, seed=seed, keep=keep)
