@@ -9,6 +9,7 @@ utilities to every clique, which serves all variables at once.
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -66,12 +67,24 @@ def _total(terms: list[np.ndarray]) -> np.ndarray:
     return total
 
 
+@cache
+def _adder(length: int, run: int) -> np.ndarray:
+    """The matrix that adds ``length`` consecutive runs of ``run`` numbers."""
+    return np.tile(np.eye(run), (length, 1))
+
+
 def _sum_out(table: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
-    if table.size < _LARGE:
+    if table.size < _LARGE // 16:
         return np.add.reduce(table, axes) if axes else table
-    # Outer axes first: NumPy then adds long contiguous runs, and the table shrinks early.
-    for gone, axis in enumerate(axes):
-        table = np.add.reduce(table, axis - gone)
+    # NumPy is quick only over long contiguous runs: outer axes go first, and BLAS takes the rest.
+    for gone, place in enumerate(axes):
+        outer, (length, *inner) = table.shape[: place - gone], table.shape[place - gone :]
+        if (run := math.prod(inner)) < 12 and length < 64:
+            table = (table.reshape(-1, length * run) @ _adder(length, run)).reshape(
+                (*outer, *inner)
+            )
+        else:
+            table = np.add.reduce(table, place - gone)
     return table
 
 
@@ -221,6 +234,6 @@ class Elimination:
             if (step := self.plan.steps[number]).variable in self.wanted:
                 stake = self._stakes[number][0] if number in self._stakes else np.zeros(())
                 utilities = np.moveaxis(np.broadcast_to(stake, tables[number].shape), axis, -1)
-                possible = tables[number].any(axis)
+                possible = np.asarray(tables[number].any(axis))
                 found[step.variable] = self.kept + step.separator, possible, utilities
         return found

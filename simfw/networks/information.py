@@ -157,7 +157,7 @@ def rank(situation: Situation, turn: int, nodes: Sequence[int], pairs: bool) -> 
     network, stages = situation.network, situation.stages
     costs = network.costs.copy()
     costs[list(history(stages[: turn + 1]))] = 0
-    sets = [(network.names[number],) for number in nodes]
+    sets: list[tuple[str, ...]] = [(network.names[number],) for number in nodes]
     values, prices = [_value_of_each(situation, stages, turn, nodes)], [costs[list(nodes)]]
     if pairs:
         alone = dict(zip(nodes, values[0], strict=True))

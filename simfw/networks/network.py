@@ -157,10 +157,11 @@ class Network:
 
     def number(self, name: str) -> int:
         """The place of the chance or decision node that ``name`` spells."""
-        try:
-            number = self._numbers[resolve(label(name), self.names, "node")]
-        except InputError as error:
-            raise self.error(str(error)) from None
+        if (number := self._numbers.get(name)) is None:
+            try:
+                number = self._numbers[resolve(label(name), self.names, "node")]
+            except InputError as error:
+                raise self.error(str(error)) from None
         if not self.sizes[number]:
             raise self.error(f"{name!r} is a utility node, which has no states to observe.")
         return number

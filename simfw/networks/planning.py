@@ -6,10 +6,11 @@ The *kept* variables are never eliminated, and make up the root. Every table of 
 axes, of length 1 where it doesn't vary: the kept variables, then the clique in elimination order.
 """
 
-import heapq
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from heapq import heappop, heappush
+from itertools import combinations
 from typing import Any, NamedTuple, TypeAlias
 
 Scope: TypeAlias = tuple[int, ...]
@@ -57,58 +58,73 @@ class Plan(NamedTuple):
     entries: int
 
 
-def _neighbours(scopes: Iterable[Scope], free: Iterable[int]) -> dict[int, set[int]]:
-    near: dict[int, set[int]] = {variable: set() for variable in free}
-    for scope in scopes:
-        inside = [variable for variable in scope if variable in near]
-        for variable in inside:
-            near[variable].update(inside)
-    for variable, others in near.items():
-        others.discard(variable)
-    return near
-
-
 def _cliques(
-    near: dict[int, set[int]], groups: Sequence[Scope], sizes: Sequence[int]
+    scopes: Iterable[Scope], groups: Sequence[Scope], sizes: Sequence[int]
 ) -> dict[int, set[int]]:
     """Each variable's neighbours when it goes, in order: fewest new links, then smallest table."""
+    near: dict[int, set[int]] = {variable: set() for group in groups for variable in group}
+    # Kept up to date as links come and go: the pairs of a variable's neighbours that are not
+    # linked, and the product of the neighbours' sizes.
+    unlinked, entries = [0] * len(sizes), [1] * len(sizes)
 
-    def score(variable: int) -> tuple[int, int, int]:
-        others = near[variable]
-        if len(others) > _WIDEST:
-            return _WIDEST**2, len(others), variable
-        unlinked, entries = -len(others), 1
-        for other in others:
-            unlinked += len(others - near[other])
-            entries *= sizes[other]
-        return unlinked, entries, -variable
+    def link(one: int, other: int) -> set[int]:
+        ones, others = near[one], near[other]
+        common = ones & others
+        for third in common:
+            unlinked[third] -= 1
+        unlinked[one] += len(ones) - len(common)
+        unlinked[other] += len(others) - len(common)
+        entries[one] *= sizes[other]
+        entries[other] *= sizes[one]
+        ones.add(other)
+        others.add(one)
+        return common
+
+    for scope in scopes:
+        for one, other in combinations(scope, 2):
+            if one in near and other in near and other not in near[one]:
+                link(one, other)
 
     cliques = {}
     for group in groups:
-        scores = {variable: score(variable) for variable in group}
+        scores = {v: (unlinked[v], entries[v], -v) for v in group}
         queue = sorted(scores.values())
         while scores:
-            best = heapq.heappop(queue)
-            if scores.get(variable := abs(best[2])) is not best:
+            best = heappop(queue)
+            if scores.get(variable := -best[2]) is not best:
                 continue
             del scores[variable]
-            changed = others = cliques[variable] = near.pop(variable)
+            changed = others = cliques[variable] = near[variable]
             if len(others) > _WIDEST:
                 raise TooDense([variable, *sorted(others)])
-            for other in others:
-                near[other].discard(variable)
             if best[0]:
                 changed = set(others)
-                for other in others:
-                    for new in others - near[other] - {other}:
-                        changed |= near[other] & near[new]
-                        near[other].add(new)
-                        near[new].add(other)
+                for one, other in combinations(others, 2):
+                    if other not in near[one]:
+                        changed |= link(one, other)
+            for other in others:
+                unlinked[other] -= len(near[other]) - len(others)
+                entries[other] //= sizes[variable]
+                near[other].remove(variable)
             for other in changed:
                 if other in scores:
-                    scores[other] = score(other)
-                    heapq.heappush(queue, scores[other])
+                    scores[other] = score = unlinked[other], entries[other], -other
+                    heappush(queue, score)
     return cliques
+
+
+@lru_cache(maxsize=4096)
+def _fitting(present: tuple[bool, ...], first: int) -> tuple[Index, tuple[int, ...]]:
+    """A step's ``lift`` and ``summed``, if it has these variables of its parent's clique."""
+    lift = (*[_ALL] * first, 0, *[_ALL if has else None for has in present], ...)
+    return lift, tuple(axis for axis, has in enumerate(present, first) if not has)
+
+
+@lru_cache(maxsize=4096)
+def _placing(axes: tuple[int, ...], count: int) -> tuple[tuple[int, ...], Index]:
+    """A table's ``order`` and ``widen``, if its axes are these among ``count``."""
+    order = tuple(sorted(range(len(axes)), key=axes.__getitem__))
+    return order, (*[_ALL if axis in axes else None for axis in range(count)], ...)
 
 
 @lru_cache(maxsize=256)
@@ -124,42 +140,44 @@ def plan(
     An outward pass will visit the ``wanted`` variables. Raises `TooDense`.
     """
     # A variable with one state counts as two, since it too takes one of NumPy's 64 axes.
-    sizes = tuple(size if size > 1 else 2 for size in sizes)
-    free = [variable for group in groups for variable in group]
-    cliques = _cliques(_neighbours(scopes, free), groups, sizes)
+    sizes = tuple([size if size > 1 else 2 for size in sizes])
+    cliques = _cliques(scopes, groups, sizes)
     root, first = len(cliques), len(kept)
-    rank = {variable: place for place, variable in enumerate([*kept, *cliques], -first)}
-    members = [(v, *sorted(others, key=rank.__getitem__)) for v, others in cliques.items()]
+    rank = dict.fromkeys(kept, root) | {variable: place for place, variable in enumerate(cliques)}
+    rank_of, size_of = rank.__getitem__, sizes.__getitem__
+    members = [(variable, *sorted(others, key=rank_of)) for variable, others in cliques.items()]
     members.append(())
 
-    varying: list[set[int]] = [set() for _ in members]
+    fixed = frozenset(kept)
+    varying: list[frozenset[int]] = [frozenset()] * (root + 1)
     homes = []
     for scope in scopes:
-        ranks = [rank[variable] for variable in scope]
-        home = min([place for place in ranks if place >= 0], default=root)
-        varying[home].update(scope)
-        order = tuple(sorted(range(len(scope)), key=ranks.__getitem__))
-        widen = [_ALL if variable in scope else None for variable in kept + members[home]]
-        homes.append(Home(home, order, (*widen, ...)))
+        home = min(map(rank_of, scope)) if scope else root
+        if not fixed.isdisjoint(scope):
+            varying[home] |= fixed.intersection(scope)
+        axes = kept + members[home]
+        homes.append(Home(home, *_placing(tuple(map(axes.index, scope)), len(axes))))
 
     visited = [False] * (root + 1)
     for variable in wanted:
         visited[rank[variable]] = True
+    breadth = math.prod(map(size_of, kept))
     steps, entries = [], []
-    leading = (_ALL,) * first
-    for number, clique in enumerate(members[:-1]):
-        separator = clique[1:]
+    for number, (variable, others) in enumerate(cliques.items()):
+        separator = members[number][1:]
         parent = rank[separator[0]] if separator else root
-        lift = [_ALL if variable in separator else None for variable in members[parent]]
-        summed = tuple([axis for axis, part in enumerate(lift, first) if part is None])
-        steps.append(Step(clique[0], separator, parent, (*leading, 0, *lift, ...), summed))
-        visited[parent] |= visited[number]
-        held = [variable for variable in kept if variable in varying[number]]
-        varying[parent].update(held)
-        axes = (*(kept if visited[number] else held), *clique)
-        entries.append((math.prod([sizes[variable] for variable in axes]), axes))
-    entries.append((math.prod(sizes[variable] for variable in kept), kept))
-    total = sum([count for count, _ in entries])
-    if total > MAX_ENTRIES:
-        raise TooDense(max(entries)[1])
-    return Plan(steps, homes, [step for step in range(root)[::-1] if visited[step]], total)
+        present = tuple(map(others.__contains__, members[parent]))
+        steps.append(Step(variable, separator, parent, *_fitting(present, first)))
+        if varying[number]:
+            varying[parent] |= varying[number]
+        if visited[number]:
+            visited[parent] = True
+        across = breadth if visited[number] else math.prod(map(size_of, varying[number]))
+        entries.append(across * math.prod(map(size_of, members[number])))
+    entries.append(breadth)
+    if sum(entries) > MAX_ENTRIES:
+        worst = entries.index(max(entries))
+        raise TooDense(
+            [*members[worst], *(kept if visited[worst] or worst == root else varying[worst])]
+        )
+    return Plan(steps, homes, [step for step in range(root)[::-1] if visited[step]], sum(entries))

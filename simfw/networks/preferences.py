@@ -1,5 +1,6 @@
 """Find a utility that explains stated preferences among lotteries, or show that none does."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -64,6 +65,9 @@ def _claim(left: Outcome | Lottery, relation: str, right: Outcome | Lottery, tex
     for outcome in {**more, **less}:
         plus, minus = more.get(outcome, 0.0), less.get(outcome, 0.0)
         weights[outcome] = plus - minus if abs(plus - minus) > 1e-14 * (plus + minus) else 0.0
+    # The weights must sum to 0. Rounding is worst in the largest probability, so that one yields.
+    likeliest = max(weights, key=lambda x: more.get(x, 0.0) + less.get(x, 0.0))
+    weights[likeliest] -= math.fsum(weights.values())
     size = sum(map(abs, weights.values())) / 2 or 1.0
     return _Claim(text, {x: weight / size for x, weight in weights.items()}, sign == 0, strict)
 

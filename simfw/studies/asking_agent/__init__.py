@@ -1,0 +1,1 @@
+"""The myopic agent against asking nothing, everything, and at random."""
