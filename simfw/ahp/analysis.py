@@ -146,7 +146,7 @@ def analyse(
     if not isinstance(hierarchy, Hierarchy):
         hierarchy = Hierarchy.read(hierarchy)
     if completion not in ("newton", "cvxpy"):
-        completion = resolve(str(completion), get_args(Completion), "completion")  # type: ignore[assignment]
+        completion = resolve(str(completion), get_args(Completion), "completion")
     sampled = not all(comparison.exact for comparison in hierarchy.nodes.values())
     if sampled:
         most = MAX_SAMPLED_VALUES // (len(hierarchy.leaves) + len(hierarchy.nodes))

@@ -1,5 +1,6 @@
 """A table of cases as numbers, checked against the cues' scales and sorted into states."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -35,7 +36,7 @@ class Cases:
     """The distinct states that occur."""
     source: str
     others: "list[pl.Series]"
-    """The table's columns that are not cues."""
+    """The table's columns that are not cues, or else a file's line numbers."""
     remarks: list[str]
 
 
@@ -63,6 +64,8 @@ def read_cases(structure: Structure, source: CaseSource) -> Cases:
             lambda row, cue: f"the array, row index {row}, cue {structure.cues[cue]!r}",
             [],
         )
+    import polars as pl
+
     from simfw.common.tables import read_table
 
     table = read_table(source)
@@ -72,8 +75,10 @@ def read_cases(structure: Structure, source: CaseSource) -> Cases:
         raise InputError(f"{error} Each cue needs a column, if only an empty one.") from None
     values = np.empty((len(columns), table.height))
     for cue, column in enumerate(columns):
-        values[cue] = table.numbers(column, allow_empty=True)
+        table.numbers(column, allow_empty=True, out=values[cue])
     others = [table.series(c) for c in range(len(table.columns)) if c not in columns]
+    if not others and isinstance(source, str | os.PathLike):
+        others = [pl.Series("line", table.lines)]
     return _sorted_into_states(
         structure, values.T, table.source, lambda row, cue: table.place(row, columns[cue]), others
     )

@@ -54,6 +54,8 @@ def priority_sections(result: Priorities) -> list[Section]:
             f"errors are at most {ranks.rank_acceptability_se.max():.4f}, and for the priorities, "
             f"which are means, {ranks.priorities_se.max():.4f}."
         )
+        if ranks.order_gap:
+            text += f" The order is not proven best; its gap is {ranks.order_gap:.2%}."
         order = [ranks.alternatives.index(name) for name in ranks.order]
         sections.append(Section("Rank acceptability", table[order], text, decimals=3))
     return sections

@@ -28,6 +28,8 @@ class Acceptability:
     expected_rank: Floats
     order: list[str]
     """Best first: the order that agrees most with the pairwise winning indices."""
+    order_gap: float
+    """0 if that order is proven best; otherwise how far it may fall short, as a share."""
 
 
 def weight_region(comparison: Comparison) -> "WeightRegion":
@@ -87,14 +89,17 @@ def acceptability(leaves: tuple[str, ...], values: Floats) -> Acceptability:
     from simfw import smaa
 
     indices = smaa.indices(values)
+    best = smaa.order(indices, method="relation_sum")
     return Acceptability(
         leaves,
         len(values),
-        values.std(axis=0) / np.sqrt(len(values)),
+        # The sampler's draws are worth at least half as many independent ones.
+        values.std(axis=0) / np.sqrt(len(values) / 2),
         indices.rank_acceptability,
         indices.rank_acceptability_se,
         indices.pairwise_winning,
         indices.pairwise_winning_se,
         indices.expected_rank,
-        [leaves[leaf] for leaf in smaa.order(indices, method="relation_sum").order],
+        [leaves[leaf] for leaf in best.order],
+        best.gap,
     )

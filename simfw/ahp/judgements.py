@@ -92,8 +92,10 @@ def _ratio(value: object, number: Callable[[str], float]) -> float:
     return float(ratio)
 
 
-def interval(value: object, number: Callable[[str], float] = _typed_number) -> Interval:
+def interval(value: Any, number: Callable[[str], float] = _typed_number) -> Interval:
     """The ends of ``"2..4"`` or ``[2, 4]``, or a ratio such as ``3`` or ``"1/3"`` twice."""
+    if type(value) in (int, float) and 1 / MAX_RATIO <= value <= MAX_RATIO:
+        return value, value
     ends = value.split("..") if isinstance(value, str) else value
     if not isinstance(ends, list | tuple) or len(ends) != 2:
         ratio = _ratio(value, number)
@@ -106,7 +108,7 @@ def interval(value: object, number: Callable[[str], float] = _typed_number) -> I
 
 def _rounds(written: float, exact: float) -> bool:
     """Whether ``written`` is ``exact``, or that rounded or cut off after two decimals or more."""
-    unit = 10.0 ** -max(2, len(np.format_float_positional(written).partition(".")[2]))
+    unit = 10.0 ** -max(2, len(np.format_float_positional(float(written)).partition(".")[2]))
     return -0.501 * unit <= exact - written < 0.999 * unit
 
 
@@ -164,8 +166,8 @@ def from_judgements(
         given[cell] = given[mirror] = k
         low[cell], high[cell], low[mirror], high[mirror] = least, most, 1 / most, 1 / least
         exact = exact and least == most
-    lows = np.array(low).reshape(n, n)
-    return Comparison(items, lows, lows if exact else np.array(high).reshape(n, n), place)
+    lows = np.array(low, float).reshape(n, n)
+    return Comparison(items, lows, lows if exact else np.array(high, float).reshape(n, n), place)
 
 
 def _check_count(items: Sequence[str], place: str) -> None:

@@ -50,8 +50,8 @@ def train(
     on each edge, and ``"best"`` tries both.
 
     A state keeps the model that classifies most held-out cases as complete information does, or of
-    those the one with the least squared error. With ``fall_back``, its truncated AHP weights compete
-    too. If the structure has no classes, they are the thirds of the training cases' scores.
+    those the one with the least squared error. With ``fall_back``, its truncated AHP weights
+    compete too. If the structure has no classes, they are the thirds of the training scores.
 
     The states of incomplete rows, in ``cases`` and in the table ``states_of``, are always trained;
     with up to 10 independent cues, all others are too.
@@ -100,7 +100,7 @@ def train(
 
 
 def _complete_rows(table: Cases) -> NDArray[np.intp]:
-    rows = np.flatnonzero(table.available.all(axis=1)[table.state])
+    rows = np.flatnonzero(np.take(table.available.all(axis=1), table.state))
     if len(rows) < MIN_CASES:
         raise InputError(
             f"{table.source}: {len(rows)} of the {len(table.values):,} rows have every cue, and "
@@ -153,7 +153,7 @@ def _thirds(scores: Floats) -> dict[str, float]:
 def shuffled_batches(
     scaled: Floats, targets: Floats, steps: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Shuffled cases as batches for `learn`, and the batch of each step: all in turn, reshuffled."""
+    """Shuffled cases as batches for `learn`, and the batch of each step, in shuffled passes."""
     count = -(-len(scaled) // BATCH)
     examples = np.resize(np.column_stack((scaled, targets)), (count, BATCH, scaled.shape[1] + 1))
     passes = rng.permuted(np.tile(np.arange(count), (-(-steps // count), 1)), axis=1)

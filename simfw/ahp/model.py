@@ -180,7 +180,7 @@ class Scores(Result):
         model = self._model
         used = [
             model.chosen[entry] if entry >= 0 else MODELS[0] if some else None
-            for entry, some in zip(self._entry.tolist(), self._available.any(axis=1), strict=True)
+            for entry, some in zip(self._entry.tolist(), self._available.sum(axis=1), strict=True)
         ]
         ours = {
             "state": spread(model.structure.labels(self._available), self._state),

@@ -105,7 +105,7 @@ def _matrix(table: "Table") -> judgements.Comparison:
 
 
 def _spelled(text: str) -> str:
-    """``1/3`` for the ``=1/3`` and ``'1/3`` that keep a spreadsheet from seeing a date, or ``⅓``."""
+    """``1/3`` for ``⅓``, and for the ``=1/3`` and ``'1/3`` that a spreadsheet sees no date in."""
     fractions = dict(zip("½⅓¼⅕⅙⅐⅛⅑", range(2, 10), strict=True))
     if text in fractions:
         return f"1/{fractions[text]}"

@@ -126,7 +126,7 @@ class Structure:
         return States(self.labels(available), self.cues, available, shares[: len(self.cues)].T)
 
     def truncated(self, cues: Iterable[str]) -> Hierarchy:
-        """The hierarchy of the state that has these cues, and the dependent ones that they allow."""
+        """The hierarchy of the state with these cues and the dependent ones that they allow."""
         given = {self._cue(cue) for cue in cues}
         (state,) = self.usable(np.array([[c in given or c in self.needs for c in self.cues]]))
         return self.hierarchy.without(compress(self.cues, ~state))

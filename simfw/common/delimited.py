@@ -123,7 +123,7 @@ def _split_plain(
     *_, body = parts = text.split("\n", skip)
     if len(parts) <= skip:
         return None
-    unquoted = body
+    unquoted = body = body.removesuffix("\n") + "\n"
     if '"' in body:
         whole, escaped = pl.Series([body]), f"\\x{ord(separator):02x}"
         cell = f'(?:"(?:[^"\n]|"")*"|[^"\n{escaped}]*)'
@@ -140,7 +140,7 @@ def _split_plain(
     lacking = frame.height * (len(names) - 1) - unquoted.count(separator)
     if lacking and lacking != (len(names) - 1) * len(re.findall("\n(?=\n)", "\n" + body)):
         return None
-    if frame.height != body.count("\n") + (not body.endswith("\n")):
+    if frame.height != body.count("\n"):
         return None
     if '"' in body or any(pad in body for pad in _PADDING if pad not in ("\n", separator)):
         frame = frame.select(pl.all().str.strip_chars(_PADDING).replace("", None))

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +42,14 @@ def read_workbook(path: FilePath) -> Grid:
     import python_calamine as calamine
 
     content = io.BytesIO(read_bytes(path))
-    sheets = {}
+    sheets: dict[str, tuple[list[tuple[int, Any]], Any]] = {}
     try:
         book = calamine.CalamineWorkbook.from_filelike(content)
         for about in book.sheets_metadata:
             if about.visible == calamine.SheetVisibleEnum.Visible:
                 merges = Path(path).suffix.lower() != ".ods"
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
-                cells = enumerate(
+                cells: Iterable[tuple[int, Any]] = enumerate(
                     sheet.to_python(preserve_errors=True), (sheet.start or (0,))[0] + 1
                 )
                 if rows := [(line, row) for line, row in cells if any(map(_text, row))]:
@@ -84,7 +85,8 @@ def _polars_column(name: str, series: pl.Series) -> Column:
     if series.dtype == pl.Boolean:
         return Column(name, stored=series.cast(pl.Int8))
     if series.dtype.is_numeric():
-        return Column(name, stored=series.fill_nan(None) if series.dtype.is_float() else series)
+        has_nan = series.dtype.is_float() and math.isnan(series.sum())
+        return Column(name, stored=series.fill_nan(None) if has_nan else series)
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
         return Column(name, series.cast(pl.String).str.strip_chars().replace("", None))
     return _column(name, series.to_list())

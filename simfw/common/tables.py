@@ -110,8 +110,13 @@ class Table:
             raise _ambiguous(text, place)
         return point if mark == "." else comma
 
-    def numbers(self, column: int, allow_empty: bool = False) -> NDArray[np.float64]:
-        """A column's finite numbers. With ``allow_empty``, NaN stands for an empty cell or NA."""
+    def numbers(
+        self, column: int, allow_empty: bool = False, out: NDArray[np.float64] | None = None
+    ) -> NDArray[np.float64]:
+        """A column's finite numbers, in a new array or in ``out``.
+
+        With ``allow_empty``, NaN stands for an empty cell or NA.
+        """
         cells = self._grid.columns[column]
         if allow_empty and cells.short_line is not None:
             raise InputError(
@@ -122,7 +127,8 @@ class Table:
         if cells.texts is not None:
             parts.append(self._parse(cells.texts, column, allow_empty))
         series = parts[0].fill_null(parts[1]) if parts[1:] else parts[0]
-        values = series.to_numpy(writable=True)
+        values = np.empty(self.height) if out is None else out
+        values[:] = series.fill_null(np.nan).to_numpy()
         bad = np.isinf(values) if allow_empty else ~np.isfinite(values)
         if bad.any():
             row = int(bad.argmax())
@@ -258,7 +264,7 @@ class Table:
             if not np.isnan(values[-1]):
                 if abs(above.sum() - values[-1]) > 1e-3 * abs(values[-1]):
                     return False
-                sums += np.count_nonzero(above) > 2
+                sums += int(np.count_nonzero(above) > 2)
         return sums > 1
 
 

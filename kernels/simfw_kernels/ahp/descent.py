@@ -17,8 +17,8 @@ from simfw_kernels.lanes import Vector, fma, load, maximum, minimum, splat, sqrt
 LANES = 16
 BATCH = 16
 
-MOMENTUM, MEMORY, FLOOR = 0.9, 0.99, 1e-12
-"""Adam's two decay rates, and what is added to the mean square under its root."""
+MOMENTUM, MEMORY, FLOOR = 0.9, 0.99, 1e-8
+"""Adam's two decay rates, and what is added to the mean square so that rounding moves nothing."""
 
 WEIGHT_RATE, SHIFT_RATE, SHAPE_RATE = 0.1, 0.02, 0.1
 SHAPE_LIMITS = (-50.0, -0.05)

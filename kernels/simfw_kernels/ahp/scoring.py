@@ -68,6 +68,12 @@ def score_rows(
     following, seen = np.zeros(_BLOCK + 1, np.int32), np.zeros(_BLOCK + 1, np.int32)
     rows, used = np.zeros(WIDTH, np.uint64), np.zeros(len(sources), np.uint64)
     for block in range(first, last, _BLOCK):
+        # Reading the block in order brings it into cache far sooner than reading it by state.
+        touched = 0.0
+        for at in range(block, min(block + _BLOCK, last)):
+            for cue in range(0, cues, 8):
+                touched += cases[np.uint64(at), np.uint64(cue)]
+        ranks[0] = touched
         distinct = 0
         for offset in range(min(_BLOCK, last - block), 0, -1):
             state = states[block + offset - 1]

@@ -13,9 +13,9 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 def mark(cases: Any, first: int, last: int, limits: Any, words: Any) -> tuple[int, int]:
     """Set ``words[row]`` to one bit for each cue that is not NaN, in rows ``first`` to ``last``.
 
-    ``cases`` is (rows, cues) and ``words`` (rows, ⌈cues / 64⌉). ``limits[4, cues]`` has each scale's
-    low and high end, then the lowest and highest value accepted. Returns the number of values off
-    their scale, and the flat index of the first that is not accepted, or -1.
+    ``cases`` is (rows, cues) and ``words`` (rows, ⌈cues / 64⌉). ``limits[4, cues]`` has each
+    scale's low and high end, then the lowest and highest value accepted. Returns the number of
+    values off their scale, and the flat index of the first that is not accepted, or -1.
     """
     cues = cases.shape[1]
     beyond = 0
@@ -97,7 +97,7 @@ def _principal(ratios: Any, size: int, kept: Any, count: int, vector: Any, image
 def truncate(available: Any, starts: Any, sources: Any, ratios: Any, models: Any) -> None:
     """Write each state's AHP weights to ``models[state, 0]``, which starts as zeros.
 
-    ``available`` is (states, cues). ``ratios`` holds the nodes' complete matrices, flat and in turn.
+    ``available`` is (states, cues). ``ratios`` holds the nodes' complete matrices, end to end.
     """
     cues, nodes = available.shape[1], len(starts) - 1
     present = np.zeros(cues + nodes, np.int32)
