@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from simfw.common.errors import InputError, listing
+from simfw.common.errors import InputError, listing, resolve
 from simfw.common.files import FilePath, read_toml, validate
 from simfw.common.result import Result, Section
 from simfw.networks.lotteries import Exponential, Linear, Logarithmic, Lottery
@@ -99,9 +99,9 @@ def appraise_file(path: FilePath, prefer: Iterable[str] = ()) -> Appraisal:
     from simfw.networks.schemas import LotteryFile
 
     file = validate(LotteryFile, read_toml(path), path)
-    kind, needed = _UTILITIES[file.utility]
     given = file.model_dump(include={"wealth", "risk_tolerance"}, exclude_none=True)
     try:
+        kind, needed = _UTILITIES[resolve(file.utility, _UTILITIES, "utility")]
         if list(given) != ([needed] if needed else []):
             takes = (
                 f"needs the key {needed!r} and no other parameter" if needed else "has no parameter"

@@ -71,7 +71,7 @@ class DrawnValues(Result):
         with drawing(7, 0.9 + 0.28 * len(names)) as figure:
             axes = figure.subplots()
             axes.barh(range(len(names)), values, xerr=errors, tick_label=names)
-            axes.set_xlabel("Value of perfect information, with 95% intervals")
+            axes.set(xlabel="Value of perfect information, with 95% intervals", xlim=(0, None))
             axes.invert_yaxis()
         return [Section("What is worth finding out", figure=figure)]
 
@@ -144,15 +144,13 @@ def _error(values: np.ndarray) -> np.ndarray:
 
 
 def _parameter(table: "Table", column: int) -> np.ndarray:
-    """A column's numbers, or whole numbers for its categories if no cell starts as a number."""
-    cells = table.series(column)
-    if cells.dtype.is_numeric():
-        return table.numbers(column)
+    """A column's numbers, or whole numbers for its categories if no cell is a number."""
     try:
         return table.numbers(column)
-    except InputError:
+    except InputError as error:
+        cells = table.series(column).cast(str)
         if cells.null_count() or cells.str.contains(r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$").any():
-            raise
+            raise InputError(f"{error} Or name the parameters, and leave this one out.") from None
     return cells.rank("dense").to_numpy().astype(np.int64)
 
 

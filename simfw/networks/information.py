@@ -62,7 +62,8 @@ class InformationRanking(Result):
         return [Section(f"Value of information before {self.decision}", table, text)]
 
     def figures(self) -> list[Section]:
-        return [Section("What is worth finding out", figure=self.plot())] if self.nodes else []
+        text = "Grey nodes can't be observed." if np.isnan(self.cost[:_BARS]).any() else ""
+        return [Section("What is worth finding out", None, text, self.plot())] if self.nodes else []
 
     def plot(self) -> "Figure":
         """The best observations' values as bars, with a mark at each cost."""

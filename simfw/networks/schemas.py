@@ -1,6 +1,6 @@
 """The keys of this package's TOML files. Their values are checked by the classes that they make."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -32,7 +32,7 @@ class NetworkFile(_Keys):
 
 class LotteryFile(_Keys):
     lotteries: dict[str, list[list[float | str]]]
-    utility: Literal["linear", "logarithmic", "exponential"] = "linear"
+    utility: str = "linear"
     wealth: float | None = None
     risk_tolerance: float | None = None
     prefer: list[str] = []
