@@ -1,7 +1,5 @@
 """Stochastic multicriteria acceptability analysis: from partly known weights to a ranking."""
 
-from typing import TYPE_CHECKING, Any
-
 from simfw.smaa.analysis import Analysis, analyse
 from simfw.smaa.asking import ask, interview
 from simfw.smaa.orders import (

@@ -21,7 +21,7 @@ from simfw.smaa.orders import (
 from simfw.smaa.polytope import stream_key
 from simfw.smaa.preferences import stated_pairs
 from simfw.smaa.problem import Problem
-from simfw.smaa.questions import QUESTION_DRAWS, Aim, best_questions
+from simfw.smaa.questions import AIMS, QUESTION_DRAWS, best_questions
 from simfw.smaa.relations import possibly_better
 from simfw.smaa.tally import DEFAULT_DRAWS, MAX_DRAWS, Indices, Tally
 from simfw_kernels.smaa.tally import mean_weights
@@ -135,7 +135,7 @@ def analyse(
     seed: Seed = DEFAULT_SEED,
     *,
     precision: float | None = None,
-    aim: Aim = "best",
+    aim: str | None = None,
     hold_necessary: bool = False,
     shortcuts: bool = True,
     time_limit: float = DEFAULT_TIME_LIMIT,
@@ -144,9 +144,9 @@ def analyse(
 
     With ``precision``, sampling goes on until no rank acceptability or pairwise index has a larger
     standard error. ``aim`` chooses what the next questions should settle: the ``best`` alternative
-    or the whole ``order``. Orders keep to stated comparisons of alternatives, and with
-    ``hold_necessary`` to the whole necessary relation. ``shortcuts`` and ``time_limit`` are those
-    of `index_orders`.
+    or the whole ``order``; by default, the first that is still open. Orders keep to stated
+    comparisons of alternatives, and with ``hold_necessary`` to the whole necessary relation.
+    ``shortcuts`` and ``time_limit`` are those of `index_orders`.
     """
     if not isinstance(problem, Problem):
         raise InputError("analyse takes a Problem: use Problem(table) or Problem.read(path).")
@@ -158,8 +158,11 @@ def analyse(
     tally = _count(problem, draws, precision, stream_key(rng))
     means, errors = mean_weights(tally.moments)
     parameters = means[:, -region.criteria :]
-    fields = tally.fields() | {"barycenter": means[0, :k], "barycenter_se": errors[0, :k]}
-    confidence = model.confidence(region, parameters[1:], tally.draws, stream_key(rng))
+    fields = tally.fields()
+    fields.update(barycenter=means[0, :k], barycenter_se=errors[0, :k])
+    confidence = model.confidence(
+        region, parameters[1:], errors[1:, -region.criteria :], tally.draws, rng
+    )
     volume = region.estimate_volume(rng)
 
     possible = possibly_better(model.expected, region)
@@ -175,7 +178,10 @@ def analyse(
         shortcuts=shortcuts,
         time_limit=time_limit,
     )
-    questions = best_questions(level, region.sample(QUESTION_DRAWS, rng), aim)
+    weights = region.sample(QUESTION_DRAWS, rng)
+    for tried in AIMS if aim is None else [resolve(aim, AIMS, "aim")]:
+        if questions := [q for q in best_questions(level, weights, tried) if q.gain > 1e-9]:
+            break
     return Analysis(
         **fields,
         alternatives=names,
@@ -195,11 +201,10 @@ def analyse(
         gaps={method: float(found.gap) for method, found in orders.items() if not found.optimal},
         recommended=RECOMMENDED,
         disagreements=_disagreements(orders, names),
-        aim=aim.lower(),
+        aim=tried,
         questions=[
             question._asdict() | {"first": names[question.first], "second": names[question.second]}
             for question in questions
-            if question.gain > 1e-9
         ],
         _uncertain=model.uncertain,
     )

@@ -13,7 +13,7 @@ from simfw.common.result import Section
 from simfw.common.seeds import Seed, generator
 from simfw.common.terminal import choose, render, tell
 from simfw.smaa.problem import Problem, Texts, listed
-from simfw.smaa.questions import QUESTION_DRAWS, Aim, best_questions
+from simfw.smaa.questions import AIMS, QUESTION_DRAWS, best_questions
 
 DEFAULT_COST = 0.001
 SETTLED = 0.99
@@ -40,7 +40,7 @@ def ask(
     problem: Problem,
     answer: Answer | None = None,
     *,
-    aim: Aim = "best",
+    aim: str = "best",
     cost: float = DEFAULT_COST,
     seed: Seed = DEFAULT_SEED,
     keep: Callable[[str], object] = lambda _: None,
@@ -52,6 +52,7 @@ def ask(
     """
     if not cost >= 0:
         raise InputError(f"The cost of a question must be 0 or more, not {cost!r}.")
+    aim = resolve(aim, AIMS, "aim")
     say = tell if answer is None else lambda _: None
     answer, rng = answer or _at_terminal(problem), generator(seed)
     names, asked = problem.alternatives, set[tuple[int, int]]()
@@ -84,7 +85,7 @@ def interview(
     *,
     prefer: Texts = (),
     minimise: Texts = (),
-    aim: Aim = "best",
+    aim: str = "best",
     cost: float = DEFAULT_COST,
     seed: Seed = DEFAULT_SEED,
 ) -> Problem:

@@ -181,7 +181,7 @@ class Ordinal:
 
 
 class Draws:
-    """The user's draws ``(draws, alternatives)``. Columns of equal length are resampled together."""
+    """The user's draws ``(draws, alternatives)``. Sets of equal length are resampled together."""
 
     def __init__(self, table: np.ndarray) -> None:
         self._table = np.ascontiguousarray(table.T)

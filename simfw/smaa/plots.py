@@ -70,7 +70,13 @@ def acceptability(result: "Analysis") -> Section:
             if bar.get_width() > 0.04:
                 ink = "white" if at < 0.6 * ranks else "black"
                 axes.text(
-                    *bar.get_center(), str(at + 1), ha="center", va="center", color=ink, size=8
+                    bar.get_center()[0],
+                    bar.get_center()[1],
+                    str(at + 1),
+                    ha="center",
+                    va="center",
+                    color=ink,
+                    size=8,
                 )
         axes.set_yticks(range(len(names)), names)
         axes.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), xlabel="probability")
@@ -93,7 +99,7 @@ def pairwise(result: "Analysis") -> Section:
 
 
 def central_weights(result: "Analysis") -> Section:
-    """The central weights of the alternatives that can come first, under the mean of all weights."""
+    """The mean of all weights, and the central weights of the alternatives that come first."""
     first = result.rank_acceptability[:, 0]
     contenders = (-first).argsort(kind="stable")[: min(np.count_nonzero(first), _MOST)]
     names = _short([result.alternatives[i] for i in contenders])
@@ -109,7 +115,7 @@ def central_weights(result: "Analysis") -> Section:
 def necessary(result: "Analysis") -> Section:
     """The Hasse diagram of the necessary relation."""
     order, names, cut = _leaders(result)
-    edges = np.argwhere(covering(result.necessary[np.ix_(order, order)])).tolist()
+    edges = [(i, j) for i, j in np.argwhere(covering(result.necessary[np.ix_(order, order)]))]
     values = "expected value" if result._uncertain else "value"
     text = f"Down any path of arrows, the {values} never rises, whatever the allowed weights.{cut}"
     return Section("What is certain", text=text, figure=draw_dag(names, edges))

@@ -51,7 +51,7 @@ def allowed_region(
 
 
 def stated_pairs(statements: Sequence[Statement], criteria: int) -> list[tuple[int, int]]:
-    """The pairs (better, worse) of alternatives that a statement such as ``A > B`` puts in order."""
+    """The pairs (better, worse) of alternatives that statements such as ``A > B`` order."""
     pairs = []
     for form, sign in (part for statement in statements for part in statement.comparisons):
         if sign != "=" and len(form) == 2 and min(form) >= criteria and not sum(form.values()):

@@ -40,9 +40,9 @@ def _settings(criteria: Any, source: Source) -> dict[str, "CriterionSettings | N
     """Each criterion's settings, in the table's order, or in that of ``criteria`` if it has all."""
     declared: dict[str, CriterionSettings | None] = {}
     for name, given in criteria.items() if isinstance(criteria, Mapping) else ():
-        from simfw.smaa.settings import CriterionSettings
+        from simfw.smaa import settings as schema
 
-        settings = validate(CriterionSettings, given, f"{source.name}, criterion {name!r}")
+        settings = validate(schema.CriterionSettings, given, f"{source.name}, criterion {name!r}")
         if settings.joint is None and settings.draws is None:
             name = _resolved(name, source.cells, source.name)
         elif name in source.cells:

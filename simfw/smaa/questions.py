@@ -1,13 +1,12 @@
 """Which comparison of two alternatives is most worth asking about, judged from draws."""
 
 from collections.abc import Collection
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from simfw.common.errors import resolve
 
-Aim = Literal["best", "order"]
 AIMS = ("best", "order")
 QUESTION_DRAWS = 4096
 
@@ -65,7 +64,7 @@ def _gain_for_order(says_yes: np.ndarray, chance: np.ndarray, pairs: int) -> np.
 def best_questions(
     values: np.ndarray,
     weights: np.ndarray,
-    aim: Aim = "best",
+    aim: str = "best",
     count: int = 5,
     skip: Collection[tuple[int, int]] = (),
 ) -> list[Question]:

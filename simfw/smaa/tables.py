@@ -21,7 +21,7 @@ def best_first(result: "Analysis") -> np.ndarray:
 
 def _matrix(rows: list[str], columns: list[str], numbers: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame(
-        [pl.Series("", rows), *map(pl.Series, columns, np.ascontiguousarray(numbers.T))]
+        [pl.Series(" ", rows), *map(pl.Series, columns, np.ascontiguousarray(numbers.T))]
     )
 
 

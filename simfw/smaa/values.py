@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from simfw.common.errors import whole_number
+from simfw.common.seeds import Seed, generator
 from simfw.common.threads import parallel_map
 from simfw.smaa.criterion import Criterion
-from simfw.smaa.polytope import PART_DRAWS, split
+from simfw.smaa.polytope import PART_DRAWS, split, stream_key
 from simfw.smaa.region import MAX_WEIGHTS, WeightRegion
 from simfw.smaa.tally import Evaluate
 from simfw_kernels.smaa import CHAINS
@@ -21,6 +22,7 @@ from simfw_kernels.smaa.streams import fill_uniform, new_stream
 from simfw_kernels.smaa.uncertain import add_terms, apply_ramps, count_firsts
 
 _CACHED_NUMBERS = 2**15
+_SHAKES = 10
 
 
 class ValueModel:
@@ -94,20 +96,14 @@ class ValueModel:
 
         return evaluate
 
-    def confidence(
-        self, region: WeightRegion, central: np.ndarray, draws: int, key: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """How often each alternative is best under its ``central`` parameters, and the error.
-
-        One that has none, as it never came first, gets 0.
-        """
-        contenders = np.flatnonzero(~np.isnan(central[:, 0]))
-        central = np.ascontiguousarray(central[contenders])
-        fixed = (central @ self._fixed.T).take(region.level_classes(self._fixed), axis=1)
-        rivals = (-central @ self.expected.T).argsort(axis=1)
-        rows = -(-draws // CHAINS) if self.uncertain else 1
-        sizes = split(rows * CHAINS, PART_DRAWS if len(self._ramps) < 1000 else 16 * CHAINS)
-        own = (self._starts, self._parameter_of, contenders, central, fixed, rivals)
+    def _first_shares(
+        self, region: WeightRegion, contenders: np.ndarray, weights: np.ndarray, rows: int, key: int
+    ) -> np.ndarray:
+        """How often each contender is best under its own line of ``weights``."""
+        fixed = (weights @ self._fixed.T).take(region.level_classes(self._fixed), axis=1)
+        rivals = (-weights @ self.expected.T).argsort(axis=1)
+        sizes = split(rows * CHAINS, PART_DRAWS if len(self._ramps) < 1000 else 8 * CHAINS)
+        own = (self._starts, self._parameter_of, contenders, weights, fixed, rivals)
 
         def count(part: int) -> np.ndarray:
             firsts = np.zeros(len(contenders))
@@ -115,6 +111,28 @@ class ValueModel:
                 count_firsts(terms, *own, firsts)
             return firsts
 
-        share = np.zeros(len(self.expected))
-        share[contenders] = sum(parallel_map(count, range(len(sizes)))) / (rows * CHAINS)
-        return share, np.sqrt(self.uncertain * (share * (1 - share)).clip(0) / (rows * CHAINS))
+        return np.asarray(sum(parallel_map(count, range(len(sizes))))) / (rows * CHAINS)
+
+    def confidence(
+        self, region: WeightRegion, central: np.ndarray, errors: np.ndarray, draws: int, seed: Seed
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """How often each alternative is best under its ``central`` parameters, and the error.
+
+        One that has none, as it never came first, gets 0. The error includes what the ``errors``
+        of the central parameters add, which shaking them on common measurements shows.
+        """
+        rng, (share, error) = generator(seed), np.zeros((2, len(central)))
+        contenders = np.flatnonzero(~np.isnan(central[:, 0]))
+        central, rows = central[contenders], -(-draws // CHAINS) if self.uncertain else 1
+        share[contenders] = self._first_shares(region, contenders, central, rows, stream_key(rng))
+        if self.uncertain:
+            size = central.shape[1]
+            # Weights sum to 1, so their errors oppose each other; a single draw gives no error.
+            errors = np.where(np.isfinite(errors[contenders]), errors[contenders], central)
+            shakes = rng.standard_normal((_SHAKES, *central.shape)) * errors
+            shaken = np.vstack(central + shakes * np.sqrt(size / max(size - 1, 1)))
+            again = np.tile(contenders, _SHAKES)
+            found = self._first_shares(region, again, shaken, -(-rows // 10), stream_key(rng))
+            error[contenders] = found.reshape(_SHAKES, -1).var(axis=0, ddof=1)
+            error += (share * (1 - share)).clip(0) / (rows * CHAINS)
+        return share, np.sqrt(error)

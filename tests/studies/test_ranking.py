@@ -15,7 +15,7 @@ def test_schemes():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_one_replication(seed):
-    rows = pl.DataFrame(replicate(np.random.default_rng(seed), 7, 4, 10_000))
+    rows = pl.DataFrame(replicate(np.random.default_rng(seed), 7, 4, 10_000, 99))
     assert rows.height == rows.n_unique(["scheme", "comparisons", "method"]) == 2 * 6 * 8
     assert set(rows["method"]) == set(smaa.METHODS)
     # All neighbours of the true order leave no other order.

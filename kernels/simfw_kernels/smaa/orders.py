@@ -76,7 +76,8 @@ def components(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 depth, done = depth - 1, done - 1
                 finished[done] = node
     found = 0
-    for root in finished:
+    for place in range(n):
+        root = finished[place]
         if seen[root]:
             starts[found], nodes[done], seen[root] = done, root, False
             visit, found, done = done, found + 1, done + 1

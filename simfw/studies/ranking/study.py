@@ -11,6 +11,15 @@ SCHEMES = ("by_number", "by_gap")
 _FEW_SURVIVORS = 50
 
 
+def random_problem(
+    rng: np.random.Generator, alternatives: int, criteria: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Uniform partial values, and each alternative's value under uniform true weights."""
+    shape = whole_number(alternatives, "alternatives", least=2), whole_number(criteria, "criteria")
+    values = rng.random(shape)
+    return values, values @ rng.dirichlet(np.ones(criteria))
+
+
 def comparisons(true_value: np.ndarray, scheme: str) -> np.ndarray:
     """The n - 1 pairs (better, worse) that a scheme reveals, in turn."""
     n = len(true_value)
@@ -33,18 +42,17 @@ def eight_orders(
 
 
 def replicate(
-    rng: np.random.Generator, alternatives: int, criteria: int, draws: int
+    rng: np.random.Generator, alternatives: int, criteria: int, draws: int, most_comparisons: int
 ) -> dict[str, np.ndarray]:
     """One random problem: a row for each scheme, number of comparisons and method."""
-    steps = whole_number(alternatives, "alternatives", least=2) - 1
-    values = rng.random((alternatives, criteria))
-    true_value = values @ rng.dirichlet(np.ones(criteria))
+    values, true_value = random_problem(rng, alternatives, criteria)
+    steps = min(alternatives - 1, whole_number(most_comparisons, "most_comparisons"))
     simplex = smaa.WeightRegion.simplex(criteria)
     uninformed = smaa.additive_indices(values, simplex, draws, rng)
     first_orders = eight_orders(values, simplex, uninformed)
     orders, volumes = [], []
     for scheme in SCHEMES:
-        pairs = comparisons(true_value, scheme)
+        pairs = comparisons(true_value, scheme)[:steps]
         rows, limits = values[pairs[:, 1]] - values[pairs[:, 0]], np.zeros(steps)
         found, volume = uninformed, 1.0
         orders += first_orders
@@ -73,7 +81,7 @@ study = Study(
     replicate,
     name="ranking",
     factors={"alternatives": [6, 9, 12, 15], "criteria": [3, 5, 7]},
-    settings={"draws": 10_000},
+    settings={"draws": 10_000, "most_comparisons": 1_000},
     replications=500,
     seed=2014,
 )

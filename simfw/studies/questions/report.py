@@ -1,0 +1,69 @@
+"""How many questions each strategy needs."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from simfw.common.result import Result, Section
+from simfw.results import means
+
+GOAL = 0.9
+_CELL = ["alternatives", "criteria"]
+_STRATEGIES = ("for_order", "for_best", "by_number", "by_gap", "random")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class QuestionsNeeded(Result):
+    """The questions to a mean tau, and to a hit rate, of 0.9; and the curves that give them."""
+
+    to_tau: pl.DataFrame
+    to_hit: pl.DataFrame
+    curves: pl.DataFrame
+
+    def sections(self) -> list[Section]:
+        text = (
+            "for_order and for_best ask the comparison with the highest expected gain. by_gap "
+            "knows the true order. A blank means never, within the budget."
+        )
+        return [
+            Section(f"Questions until the mean tau reaches {GOAL}", self.to_tau, text),
+            Section(f"Questions until the best is found with probability {GOAL}", self.to_hit),
+        ]
+
+    def figures(self) -> list[Section]:
+        return [self._figure("tau", "Mean tau"), self._figure("hit", "Probability of the best")]
+
+    def _figure(self, value: str, title: str) -> Section:
+        from simfw.common.plots import drawing
+        from simfw.results.figures import add_legend, draw_means
+
+        cells = self.curves.partition_by(_CELL)[:12]
+        rows = -(-len(cells) // 3)
+        with drawing(9, 0.6 + 2.4 * rows) as figure:
+            grid = figure.subplots(rows, min(len(cells), 3), sharey=True, squeeze=False)
+            for axes, cell in zip(grid.flat, cells, strict=False):
+                axes.axhline(GOAL, color="grey", linewidth=0.6, linestyle="--")
+                for index, strategy in enumerate(_STRATEGIES):
+                    line = cell.filter(strategy=strategy).select("questions", value, f"{value}_se")
+                    x, mean, se = line.fill_null(0).to_numpy().T
+                    draw_means(axes, x, mean, se, index, joined=True)
+                axes.set_title("{} alternatives, {} criteria".format(*cell.select(_CELL).row(0)))
+            for axes in grid.flat[len(cells) :]:
+                axes.set_visible(False)
+            figure.supxlabel("questions", fontsize="medium")
+            add_legend(figure, _STRATEGIES, "strategy")
+        return Section(f"{title} by number of questions", text="With 95% intervals.", figure=figure)
+
+
+def summarise(results: pl.LazyFrame) -> QuestionsNeeded:
+    """Read the numbers off the mean curves of each cell."""
+    curves = means(results, ["tau", "hit", "regret"], [*_CELL, "strategy", "questions"], _CELL)
+
+    def needed(value: str) -> pl.DataFrame:
+        reached = pl.col(value) >= GOAL
+        return curves.group_by(_CELL, maintain_order=True).agg(
+            pl.col("questions").filter(reached, strategy=name).min().alias(name)
+            for name in _STRATEGIES
+        )
+
+    return QuestionsNeeded(needed("tau"), needed("hit"), curves)
