@@ -89,7 +89,12 @@ def run(  # type: ignore[misc]
     if in_process or address:  # a place that is given here replaces the job's
         for name in _PLACEMENT if in_process else ["in_process"]:
             job.pop(name, None)
-    given = {"out": out, "replications": replications, "seed": seed, "dry_run": dry_run}
+    given: dict[str, Any] = {
+        "out": out,
+        "replications": replications,
+        "seed": seed,
+        "dry_run": dry_run,
+    }
     given |= zip(_PLACEMENT, (workers, address, in_process, timeout), strict=True)
     options = job | {name: value for name, value in given.items() if value is not None}
     placement = Placement(**{name: options[name] for name in _PLACEMENT if name in options})

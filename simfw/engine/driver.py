@@ -11,9 +11,9 @@ from simfw.engine.bar import Show
 from simfw.engine.batch import Batch, Outcome, Timing
 from simfw.engine.interrupts import Interrupts
 from simfw.engine.pools import Lost, Pool
-from simfw.engine.precision import Precision
+from simfw.engine.precision import FIRST_LOOK, Precision
 from simfw.engine.schedule import Schedule
-from simfw.results.store.columns import CELL, REPLICATION, ColumnError
+from simfw.results.store.columns import ColumnError
 from simfw.results.store.manifest import Level, describe
 from simfw.results.store.ranges import Ledger, Ranges, Span
 from simfw.results.store.writer import Failure, RunWriter
@@ -48,11 +48,11 @@ class Driver:
         self._worked = writer.results.ledger.total() > 0
         self._failed = self._despair = 0
         self._failed_cells: set[int] = set()
-        self.cpus: set[str] = set()
+        self.cpus: list[str] = []
         if precision is not None:
             known = [name for name in precision.targets if name in writer.results.kinds]
-            for table in writer.results.tables([REPLICATION, *known]):
-                precision.count(table.select([CELL, REPLICATION, *known]))
+            for table in writer.results.tables(known):
+                precision.count(table)
         for cell in self._cells:
             goal = replications if precision is None else precision.goal(cell)
             if not self._want(cell, 0, goal):
@@ -68,8 +68,7 @@ class Driver:
         """Give more to a cell that has nothing left to do, if it is not yet precise enough."""
         if (precision := self._precision) is None:
             return
-        if self._writer.results.ledger[cell] and self._writer.results.kinds:
-            precision.check(self._writer.results.kinds)
+        precision.check(self._writer.results.kinds)
         reached = precision.goal(cell)
         while precision.raise_goal(cell) and not self._want(cell, reached, precision.goal(cell)):
             reached = precision.goal(cell)
@@ -139,12 +138,15 @@ class Driver:
         if done.total() and not self._store(outcome, list(done.spans())):
             self.schedule.give_back(batch.spans)
             return
-        self.cpus.add(outcome.cpu)
+        if outcome.cpu and outcome.cpu not in self.cpus:
+            self.cpus.append(outcome.cpu)
         self._writer.fail(outcome.failures)
         self._failed += len(outcome.failures)
         self.schedule.give_back(untried.spans())
         for cell in self.schedule.settle(outcome.tried):
             self._judge(cell)
+        if self._precision is not None and self.schedule.settled >= FIRST_LOOK:
+            self._precision.check(self._writer.results.kinds)
         if not self._worked:
             self._give_up_if_hopeless(outcome.failures)
 

@@ -20,6 +20,7 @@ from simfw.engine.study import Study
 from simfw.results.store import parts
 from simfw.results.store.columns import Kinds, conform, keyed
 from simfw.results.store.folder import open_folder
+from simfw.results.store.growing import GrowingFile
 from simfw.results.store.manifest import describe
 from simfw.results.store.ranges import Ranges, Span
 from simfw.results.store.writer import Failure, plan
@@ -127,7 +128,7 @@ def estimate(
         if len(failures) == piloted:
             error = InputError if failures[0].kind == "result" else SimfwError
             raise error(f"Every replication of the pilot failed. {first}")
-    if until and kinds:
+    if until:
         Precision(asked.until, study.replications).check(kinds)
     scale = sum(missing.values()) / max(1, covered)
     workers = 1 if placement.in_process else placement.workers or usable_cores()
@@ -152,8 +153,7 @@ def _row_bytes(tables: list[pa.Table], kinds: Kinds, factors: parts.Factors) -> 
     if not sum(table.num_rows for table in tables):
         return 0.0
     table = pa.concat_tables(conform(table, keyed(kinds)) for table in tables)
-    whole, one = (
-        len(parts.encode(rows, [], factors, factors.kinds | kinds, full=True))
-        for rows in (table, table.slice(0, 1))
-    )
-    return max(1, whole - one) / max(1, table.num_rows - 1)
+    table = factors.spelled_out(table, kinds)
+    file = GrowingFile(table.schema, factors.kinds, None)
+    file.append(table)
+    return len(file) / table.num_rows

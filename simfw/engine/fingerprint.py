@@ -112,7 +112,7 @@ class Fingerprint:
         for name, cell in zip(
             function.__code__.co_freevars, function.__closure__ or (), strict=True
         ):
-            if cell > CellType():  # an empty cell is less than any other
+            if cell != CellType():  # not empty
                 refuse_generator(name, cell.cell_contents)
                 found.append(self.of(cell.cell_contents))
         return found

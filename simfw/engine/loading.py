@@ -59,7 +59,7 @@ def _execute(content: bytes, module: ModuleType, shown: FilePath) -> None:
 
 def _forget(names: set[str], folder: Path) -> None:
     """Drop a study's modules, so that the next study reads its own, as they are by then."""
-    own = set()
+    own: set[str] = set()
     for name in names:
         if "." not in name and not is_ours(name) and (source := source_of(name)) is not None:
             places = source.folders or [str(source.file)]

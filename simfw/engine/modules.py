@@ -4,6 +4,7 @@ import ast
 import hashlib
 import importlib.abc
 import importlib.util
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,9 @@ from typing import Any, NamedTuple
 
 _OURS = ("simfw", "simfw_kernels")
 # These parts of simfw run a study or show its results, and don't decide its rows.
-_MACHINERY = ("analysis", "cli", "engine", "launch", "results")
+_MACHINERY = re.compile(
+    r"simfw(\.(analysis|cli|engine|launch|results|common\.(pages|plots|result|terminal))(\..*)?)?"
+)
 
 
 class Source(NamedTuple):
@@ -60,10 +63,9 @@ def _spec(name: str) -> ModuleSpec | None:
 
 def source_of(name: str) -> Source | None:
     """The source of a module that is the user's own, or a part of simfw that decides rows."""
-    parts = name.split(".")
-    if name == "simfw" or (parts[0] == "simfw" and parts[1] in _MACHINERY):
+    if _MACHINERY.fullmatch(name) or name.partition(".")[0] in sys.stdlib_module_names:
         return None
-    if parts[0] in sys.stdlib_module_names or name == "__main__" or (spec := _spec(name)) is None:
+    if name == "__main__" or (spec := _spec(name)) is None:
         return None
     if isinstance(spec.loader, Shipped):
         return spec.loader.sources[name]

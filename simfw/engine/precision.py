@@ -63,8 +63,8 @@ class Precision:
         """The cells that reached the cap first."""
 
     def check(self, kinds: Kinds) -> None:
-        """Refuse a target that is not a column of numbers."""
-        for name in self.targets:
+        """Refuse a target that is not a column of numbers, once there are columns."""
+        for name in self.targets if kinds else ():
             if kinds.get(name, "text") == "text":
                 numbers = [found for found, kind in kinds.items() if kind != "text"]
                 raise InputError(

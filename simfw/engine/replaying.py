@@ -12,7 +12,6 @@ from simfw.engine.pools import one_thread
 from simfw.engine.running import describe_study
 from simfw.engine.study import MOST_REPLICATIONS, Study
 from simfw.results.store import StoredRun, parts
-from simfw.results.store.columns import conform
 from simfw.results.store.manifest import Level, describe
 from simfw.results.store.ranges import Span
 from simfw.results.store.writer import differences
@@ -77,6 +76,5 @@ def replay_study(run: StoredRun, study: Study, index: int, replication: int) -> 
         outcome = Runner(study.replicate, study.settings, study.seed).run(batch, catch=False)
     if outcome.failures:
         raise InputError(outcome.failures[0].message)
-    factors = parts.Factors(manifest)
-    table = conform(factors.added_to(outcome.table), factors.kinds | outcome.kinds)
+    table = parts.Factors(manifest).spelled_out(outcome.table, outcome.kinds)
     return Replay(cell, replication, pl.DataFrame(table))

@@ -62,7 +62,11 @@ class Placement:
 
 
 def _positive(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < value < math.inf:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not 0 < float(value) < math.inf
+    ):
         raise InputError(f"{name} must be a number above 0, not {value!r}.")
     return float(value)
 
@@ -131,17 +135,15 @@ def run_study(
     interrupts = Interrupts()
     with interrupts.held(), writing(open_folder(out), asked) as writer:
         driver = Driver(writer, study.cells, study.replications, precision, placement.timeout)
-        session = _begin_session(writer, placement, fingerprint) if driver.schedule else {}
-        try:
-            if driver.schedule:
-                with open_pool(study, fingerprint, placement) as pool, progress(asked.name) as show:
-                    try:
-                        driver.drive(pool, interrupts, show)
-                    finally:
-                        writer.write()  # before Ray is stopped, which takes a while
-        finally:
-            session.update(cpus=sorted(driver.cpus - {""}), replications=driver.schedule.settled)
-            writer.manifest.save(writer.folder)
+        if driver.schedule:
+            session = _begin_session(writer, placement, fingerprint)
+            session["cpus"] = driver.cpus
+            with open_pool(study, fingerprint, placement) as pool, progress(asked.name) as show:
+                try:
+                    driver.drive(pool, interrupts, show)
+                finally:
+                    session["replications"] = driver.schedule.settled
+                    writer.write()  # before Ray is stopped, which takes a while
     if precision is not None and precision.missed:
         tell(
             f"{len(precision.missed):,} of {len(asked.cells):,} cells reached the cap of "
@@ -160,6 +162,5 @@ def _begin_session(
             if now.get(name, was) != was:
                 tell(f"Note: {name} was {was} when this run was last added to, and is {now[name]}.")
     started = datetime.now(UTC).isoformat(timespec="seconds")
-    sessions.append({"started": started, "where": str(placement), "versions": now, "cpus": []})
-    writer.manifest.save(writer.folder)
+    sessions.append({"started": started, "where": str(placement), "versions": now})
     return sessions[-1]

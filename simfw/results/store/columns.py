@@ -31,7 +31,10 @@ _PYTHON_KINDS: tuple[tuple[Any, str], ...] = (
     (float | np.floating, "float"),
     (str, "text"),
 )
-_READ_AS_THEY_ARE = {"int": {int, np.int64, type(None)}, "float": {float, np.float64, type(None)}}
+_READ_AS_THEY_ARE: dict[str, set[type]] = {
+    "int": {int, np.int64, type(None)},
+    "float": {float, np.float64, type(None)},
+}
 
 
 class ColumnError(ValueError):
@@ -102,6 +105,10 @@ def conform(table: pa.Table, kinds: Mapping[str, str]) -> pa.Table:
         found = have[name] if name in have else pa.nulls(table.num_rows, wanted)
         arrays[name] = found if found.type == wanted else found.cast(wanted)
     return pa.table(arrays)
+
+
+def schema(kinds: Mapping[str, str]) -> pa.Schema:
+    return pa.schema({name: ARROW_TYPES[kind] for name, kind in kinds.items()})
 
 
 def keyed(kinds: Mapping[str, str]) -> Kinds:

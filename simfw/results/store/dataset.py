@@ -1,23 +1,61 @@
 """Append to a set of Parquet files, so that a reader sees each row once at every instant.
 
 Merging files can't be done in one step, but replacing one can. So only the last file grows: it is
-replaced by a superset of itself until it is full, and then the next one begins. File 0 has no rows
-and gives the columns, because Polars keeps the first file's footer from one query to the next.
+replaced by a longer version of itself until it is full, and then the next one begins.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from simfw.results.store.columns import ARROW_TYPES, Kinds, conform, joined, keyed
+from simfw.results.store.columns import REPLICATION, Kinds, conform, joined, keyed, schema
 from simfw.results.store.folder import Folder
-from simfw.results.store.parts import Factors, encode, part_name, read_part, survey
+from simfw.results.store.growing import GrowingFile
+from simfw.results.store.parts import Factors, Footer, part_name, read_footer, row_groups, survey
 from simfw.results.store.ranges import Ledger, Span
 
-FULL_BYTES = 2**24
-"""A file is full when its rows take this much memory, which bounds the writer's memory."""
+# The writer holds the last file and the rows of its next group, so these bound its memory.
+FULL_BYTES, FULL_ROWS = 2**24, 2**23
+GROUP_BYTES = 2**21
+
+WASTE_BYTES = 2**20
+"""A file's row groups are merged once old footers take this much, and a quarter of the file."""
 
 _MOST_PIECES = 256
+
+
+class _Part:
+    """A file in the making, and the rows that are waiting to be its next group."""
+
+    def __init__(self, factors: Factors, kinds: Kinds, content: bytes | None = None) -> None:
+        self._factors, self._kinds = factors, kinds
+        self.schema = schema(factors.kinds | kinds)
+        self.file = GrowingFile(self.schema, factors.kinds, content)
+        self._pieces: list[pa.Table] = []
+        self._bytes = 0
+
+    def add(self, table: pa.Table) -> None:
+        if table.num_rows:
+            self._pieces.append(conform(table, keyed(self._kinds)))
+            self._bytes += self._pieces[-1].nbytes
+        if self._bytes >= GROUP_BYTES:
+            self._encode()
+        elif len(self._pieces) > _MOST_PIECES:
+            self._pieces = [pa.concat_tables(self._pieces).combine_chunks()]
+
+    def _encode(self) -> None:
+        if self._pieces:
+            rows, self._pieces, self._bytes = pa.concat_tables(self._pieces), [], 0
+            rows = self._factors.spelled_out(rows, self._kinds)
+            self.file.append(rows)
+
+    @property
+    def full(self) -> bool:
+        return len(self.file) >= FULL_BYTES or self.file.rows >= FULL_ROWS
+
+    def content(self, spans: Iterable[Span], kinds: Kinds, full: bool) -> bytearray:
+        self._encode()
+        return self.file.finish(Footer(list(spans), self._factors.kinds | kinds, full).notes())
 
 
 class Dataset:
@@ -30,93 +68,83 @@ class Dataset:
         """The replications that were added, whether or not they are written yet."""
         self.kinds = {n: kind for n, kind in found.kinds.items() if n not in factors.kinds}
         """The columns after the factors and the replication's number."""
-        self._stored = found.kinds if found.uniform else {}
-        self._numbers = found.numbers
-        self._has_head = False
-        self._begin(found.numbers[-1] + 1 if found.numbers else 1)
-        if found.numbers:
-            table, footer = read_part(folder, part_name(name, found.numbers[-1]))
-            if not footer.full:
-                self._begin(found.numbers[-1])
-                self._keep(table, footer.spans)
-            self._unwritten = not found.uniform
+        self._full = found.numbers
+        # After an error midway, rows and ledger may disagree, so nothing more is ever written.
+        self._midway = False
+        self._begin(max(found.numbers, default=-1) + 1)
+        if not self._full:
+            return
+        # New levels may widen a factor, and a writer may have been killed while it widened files.
+        self._outdated = not found.uniform or schema(found.kinds) != self._last.schema
+        footer = read_footer(folder, last := part_name(name, found.numbers[-1]))
+        if not footer.full:
+            self._number = self._full.pop()
+            self._spans.enter(footer.spans)
+            content = folder.read(last)
+            if self._outdated:
+                self._last = self._rewritten(last, content)
+            else:
+                self._last = _Part(factors, self.kinds, content)
+        self.write()
 
     def _begin(self, number: int) -> None:
         self._number = number
-        self._pieces: list[pa.Table] = []
+        self._last = _Part(self._factors, self.kinds)
         self._spans = Ledger()
-        self._bytes = 0
-        self._unwritten = False
+        self._unwritten = self._outdated = False
 
-    def _keep(self, table: pa.Table, spans: list[Span]) -> None:
-        self._pieces.append(conform(table, keyed(self.kinds)))
-        self._bytes += self._pieces[-1].nbytes
-        self._spans.enter(spans)
-        if len(self._pieces) > _MOST_PIECES:
-            self._pieces = [self._joined().combine_chunks()]
+    def _rewritten(self, name: str, content: bytes | None = None) -> _Part:
+        """A file's rows with the present columns, in as few groups as can be."""
+        part = _Part(self._factors, self.kinds)
+        for table in row_groups(self._folder, name, content=content):
+            part.add(self._factors.indexed(table))
+        return part
 
-    def _joined(self) -> pa.Table:
-        return pa.concat_tables(conform(piece, keyed(self.kinds)) for piece in self._pieces)
+    def _rewrite_last(self) -> None:
+        content = bytes(self._last.content([], {}, full=False))
+        self._last = self._rewritten(part_name(self._name, self._number), content)
 
     def add(self, table: pa.Table, kinds: Kinds, spans: list[Span]) -> None:
         """Take all the rows of some replications, or raise ColumnError and take none."""
-        self.kinds = joined(self.kinds, kinds)
-        self._keep(table, spans)
+        before, self.kinds = self.kinds, joined(self.kinds, kinds)
+        self._midway = True
+        if self.kinds != before and schema(self.kinds) != schema(before):
+            self._rewrite_last()
+            self._outdated = True
+        self._last.add(table)
+        self._spans.enter(spans)
         self.ledger.enter(spans)
-        self._unwritten = True
-        if self._bytes >= FULL_BYTES:
+        self._unwritten, self._midway = True, False
+        if self._last.full:
             self.write()
 
     def write(self) -> None:
         """Make what was added visible and safe."""
-        if not self._unwritten:
+        if self._midway or not (self._unwritten or self._outdated):
             return
-        kinds = self._factors.kinds | self.kinds
-        head = part_name(self._name, 0)
-        widened = bool(self._numbers) and _types(kinds) != _types(self._stored)
-        if widened or not self._has_head:
-            self._write_head(head, kinds, widened)
-        else:
-            self._folder.write(self._last(kinds))
-        self._stored, self._unwritten = kinds, False
-        if self._pieces and self._number not in self._numbers[-1:]:
-            self._numbers.append(self._number)
-        if self._bytes >= FULL_BYTES:
+        self._midway = True
+        if self._last.file.unused() > max(WASTE_BYTES, len(self._last.file) / 4):
+            self._rewrite_last()
+        full = self._last.full
+        self._folder.write(self._files(full))
+        if full:
+            self._full.append(self._number)
             self._begin(self._number + 1)
+        self._unwritten = self._outdated = self._midway = False
 
-    def _write_head(self, head: str, kinds: Kinds, widened: bool) -> None:
-        empty = conform(pa.table({}), keyed(self.kinds))
-        first = [(head, encode(empty, [], self._factors, kinds, full=True))]
-        if widened:
-            # Without file 0, a run of one file changes its columns in a single step.
-            self._folder.delete(head)
-            self._folder.write(self._rewritten(kinds))
-            self._folder.write(first)
-        else:
-            self._folder.write([*first, *self._last(kinds)])
-        self._has_head = True
-
-    def _last(self, kinds: Kinds) -> Iterator[tuple[str, bytes]]:
-        if self._pieces:
-            self._pieces = [self._joined().combine_chunks()]
-            spans, full = list(self._spans.spans()), self._bytes >= FULL_BYTES
-            content = encode(self._pieces[0], spans, self._factors, kinds, full)
+    def _files(self, full: bool) -> Iterator[tuple[str, bytearray]]:
+        for number in self._full if self._outdated else ():
+            name = part_name(self._name, number)
+            spans = read_footer(self._folder, name).spans
+            yield name, self._rewritten(name).content(spans, self.kinds, full=True)
+        if self._spans:
+            content = self._last.content(self._spans.spans(), self.kinds, full)
             yield part_name(self._name, self._number), content
 
-    def _rewritten(self, kinds: Kinds) -> Iterator[tuple[str, bytes]]:
-        for number in self._numbers:
-            if number != self._number:
-                name = part_name(self._name, number)
-                table, footer = read_part(self._folder, name)
-                table = conform(table, keyed(self.kinds))
-                yield name, encode(table, footer.spans, self._factors, kinds, full=True)
-        yield from self._last(kinds)
-
     def tables(self, columns: list[str]) -> Iterator[pa.Table]:
-        """Some columns of the written rows, with the cell index, a file at a time."""
-        for number in self._numbers:
-            yield read_part(self._folder, part_name(self._name, number), columns)[0]
-
-
-def _types(kinds: Kinds) -> dict[str, pa.DataType]:
-    return {name: ARROW_TYPES[kind] for name, kind in kinds.items()}
+        """Some columns of the rows, with the cell index and the replication, a group at a time."""
+        self.write()
+        wanted = [*self._factors.levels, REPLICATION, *columns]
+        for number in [*self._full, *([self._number] if self._spans else [])]:
+            groups = row_groups(self._folder, part_name(self._name, number), wanted)
+            yield from map(self._factors.indexed, groups)

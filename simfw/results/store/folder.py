@@ -33,7 +33,7 @@ class Folder(ABC):
         """A file's content, or at most its ``last`` bytes."""
 
     @abstractmethod
-    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+    def write(self, files: Iterable[tuple[str, bytes | bytearray]]) -> None:
         """Create or replace files, in order, and as close together in time as can be."""
 
     @abstractmethod
@@ -80,7 +80,7 @@ class LocalFolder(Folder):
                 file.seek(max(0, os.fstat(file.fileno()).st_size - last))
             return file.read()
 
-    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+    def write(self, files: Iterable[tuple[str, bytes | bytearray]]) -> None:
         # Drafts lie outside the data's folders, where no reader can come upon half a file.
         moves: list[tuple[Path, Path]] = []
         try:

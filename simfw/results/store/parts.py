@@ -3,10 +3,13 @@
 Rows and the record of them are thus one file, and can't disagree whenever a writer is killed.
 """
 
+import base64
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simfw.common.errors import InputError
-from simfw.results.store.columns import CELL, REPLICATION, Kinds, column, conform, joined
+from simfw.results.store.columns import CELL, REPLICATION, Kinds, column, conform, joined, schema
 from simfw.results.store.folder import Folder
 from simfw.results.store.manifest import Manifest
 from simfw.results.store.ranges import Ledger, Span
@@ -23,7 +26,6 @@ RESULTS = "results"
 FAILURES = "failures"
 FAILURE_COLUMNS = ("failure_kind", "failure_message", "failure_traceback")
 
-_GROUP_ROWS = 2**17
 _FOOTER_GUESS = 2**16
 
 
@@ -38,51 +40,58 @@ def part_numbers(folder: Folder, dataset: str) -> list[int]:
 
 @dataclass
 class Footer:
-    """What a file holds. Its rows are sorted by cell and replication."""
+    """What a file holds."""
 
     spans: list[Span]
-    rows: list[tuple[int, int]]
-    """Each cell's index and its number of rows."""
+    """Its replications, those without rows too."""
     kinds: Kinds
     full: bool
+    rows: int = 0
 
     @classmethod
     def of(cls, metadata: pq.FileMetaData) -> "Footer":
-        footer = cls(**json.loads(metadata.metadata[b"simfw"]))
-        footer.spans = [Span(*span) for span in footer.spans]
-        return footer
+        notes = json.loads(zlib.decompress(base64.b64decode(metadata.metadata[b"simfw"])))
+        spans = [Span(*span) for span in notes["spans"]]
+        return cls(spans, notes["kinds"], notes["full"], metadata.num_rows)
+
+    def notes(self) -> dict[str, str]:
+        text = json.dumps({"spans": sorted(self.spans), "kinds": self.kinds, "full": self.full})
+        return {"simfw": base64.b64encode(zlib.compress(text.encode())).decode()}
 
 
-def _damaged(folder: Folder, name: str) -> InputError:
-    return InputError(
-        f"{folder}/{name} is damaged, or was not written by simfw. "
-        "Move it away, and run the study again to recompute its rows."
-    )
+@contextmanager
+def _parsing(folder: Folder, name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"{folder}/{name}: {error.strerror}.") from None
+    except (OSError, ValueError, KeyError, TypeError, zlib.error):
+        raise InputError(
+            f"{folder}/{name} is damaged, or was not written by simfw. "
+            "Move it away, and run the study again to recompute its rows."
+        ) from None
 
 
 def read_footer(folder: Folder, name: str) -> Footer:
-    try:
+    with _parsing(folder, name):
         end = folder.read(name, _FOOTER_GUESS)
         # Twice the size, as the file may have grown by the time that it is read again.
         if (size := int.from_bytes(end[-8:-4], "little") + 8) > len(end):
             end = folder.read(name, 2 * size)
         return Footer.of(pq.read_metadata(pa.BufferReader(end)))
-    except (OSError, ValueError, KeyError, TypeError):
-        raise _damaged(folder, name) from None
 
 
-def read_part(
-    folder: Folder, name: str, columns: list[str] | None = None
-) -> tuple[pa.Table, Footer]:
-    """A file's rows, with each row's cell index, and its footer."""
-    try:
-        file = pq.ParquetFile(pa.BufferReader(folder.read(name)), page_checksum_verification=True)
-        footer = Footer.of(file.metadata)
-        table = file.read(columns, use_threads=False)
-        cells, counts = np.array(footer.rows, dtype=np.int64).reshape(-1, 2).T
-        return table.append_column(CELL, pa.array(np.repeat(cells, counts))), footer
-    except (OSError, ValueError, KeyError, TypeError):
-        raise _damaged(folder, name) from None
+def row_groups(
+    folder: Folder, name: str, columns: list[str] | None = None, content: bytes | None = None
+) -> Iterator[pa.Table]:
+    """A file's rows, a group at a time. No replication is split between groups."""
+    with _parsing(folder, name):
+        source = pa.BufferReader(content or folder.read(name))
+        file = pq.ParquetFile(source, page_checksum_verification=True)
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, columns, use_threads=False)
 
 
 @dataclass
@@ -92,31 +101,27 @@ class Contents:
     ledger: Ledger = field(default_factory=Ledger)
     kinds: Kinds = field(default_factory=dict)
     uniform: bool = True
-    """Whether every file has just the columns in `kinds`."""
+    """Whether every file has the same columns, of the same types."""
     rows: int = 0
     numbers: list[int] = field(default_factory=list)
 
 
-def footers(folder: Folder, dataset: str, numbers: list[int]) -> Iterator[Footer]:
-    with ThreadPoolExecutor(8) as pool:
-        for first in range(0, len(numbers), 32):
-            names = [part_name(dataset, number) for number in numbers[first : first + 32]]
-            yield from pool.map(lambda name: read_footer(folder, name), names)
-
-
 def survey(folder: Folder, dataset: str) -> Contents:
     """Read every footer of a dataset."""
-    found = Contents(numbers=[number for number in part_numbers(folder, dataset) if number])
-    for footer in footers(folder, dataset, found.numbers):
-        found.ledger.enter(footer.spans)
-        found.rows += sum(count for _, count in footer.rows)
-        found.uniform &= not found.kinds or footer.kinds == found.kinds
-        found.kinds = joined(found.kinds, footer.kinds)
+    found = Contents(numbers=part_numbers(folder, dataset))
+    with ThreadPoolExecutor(8) as pool:
+        for first in range(0, len(found.numbers), 32):
+            names = [part_name(dataset, number) for number in found.numbers[first : first + 32]]
+            for footer in pool.map(lambda name: read_footer(folder, name), names):
+                found.ledger.enter(footer.spans)
+                found.rows += footer.rows
+                found.uniform &= not found.kinds or schema(footer.kinds) == schema(found.kinds)
+                found.kinds = joined(found.kinds, footer.kinds)
     return found
 
 
 class Factors:
-    """The factor columns, which follow from a row's cell index."""
+    """The factor columns, which stand in a file for the cell index that a table has in memory."""
 
     def __init__(self, manifest: Manifest) -> None:
         self.levels: dict[str, pa.Array] = {}
@@ -125,35 +130,25 @@ class Factors:
             levels = [cell[place] for cell in manifest.cells]
             self.levels[name], self.kinds[name] = column(name, levels)
         self.kinds[REPLICATION] = "int"
+        self._indices = {tuple(cell): index for index, cell in enumerate(manifest.cells)}
 
-    def added_to(self, table: pa.Table) -> pa.Table:
+    def spelled_out(self, table: pa.Table, kinds: Kinds) -> pa.Table:
+        """A table's rows as they are stored: sorted, with the factors and then ``kinds``."""
+        order = np.lexsort((table[REPLICATION].to_numpy(), table[CELL].to_numpy()))
+        table = table.take(order) if (order[1:] < order[:-1]).any() else table
         for name, levels in self.levels.items():
             table = table.append_column(name, levels.take(table[CELL]))
-        return table
+        return conform(table, self.kinds | kinds)
 
-
-def encode(table: pa.Table, spans: list[Span], factors: Factors, kinds: Kinds, full: bool) -> bytes:
-    """The file that holds these rows, which have a cell index in place of factor columns."""
-    cells = table[CELL].to_numpy()
-    order = np.lexsort((table[REPLICATION].to_numpy(), cells))
-    counts = np.bincount(cells)
-    rows = [(int(cell), int(counts[cell])) for cell in np.flatnonzero(counts)]
-    schema = conform(table.slice(0, 0), kinds).schema
-    # A dictionary pays for text and for few distinct values, and only slows the others down.
-    few = [name for name in kinds if name in factors.levels or kinds[name] != "float"]
-    few.remove(REPLICATION)
-    sink = pa.BufferOutputStream()
-    with pq.ParquetWriter(
-        sink,
-        schema,
-        compression="zstd",
-        use_dictionary=few,
-        column_encoding={REPLICATION: "DELTA_BINARY_PACKED"},
-        write_page_checksum=True,
-    ) as writer:
-        for group in np.array_split(order, max(1, round(len(order) / _GROUP_ROWS))):
-            if len(group):
-                writer.write_table(conform(factors.added_to(table.take(group)), kinds))
-        footer = json.dumps(vars(Footer(spans, rows, kinds, full)), separators=(",", ":"))
-        writer.add_key_value_metadata({"simfw": footer})
-    return sink.getvalue().to_pybytes()
+    def indexed(self, table: pa.Table) -> pa.Table:
+        """Stored rows, with their cell's index in place of its levels."""
+        new = np.arange(table.num_rows) == 0
+        for name in self.levels:
+            if table[name].null_count < table.num_rows:
+                codes = table[name].combine_chunks().dictionary_encode("encode").indices
+                new[1:] |= np.diff(codes.to_numpy()) != 0
+        firsts = np.flatnonzero(new)
+        rows = table.select([*self.levels, REPLICATION]).take(firsts).to_pylist()
+        cells = [self._indices[tuple(row.values())[:-1]] for row in rows]
+        index = np.repeat(np.array(cells, np.int64), np.diff(firsts, append=table.num_rows))
+        return table.drop_columns(list(self.levels)).append_column(CELL, pa.array(index))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from simfw.common.result import Result, Section
@@ -127,16 +128,15 @@ def _first_failures(
     from simfw.results.store import parts
     from simfw.results.store.columns import CELL, REPLICATION
 
-    found: list[dict[str, Any]] = []
-    wanted = min(MOST_FAILURES, failed.total())
-    for number in numbers if wanted else ():
-        table, _ = parts.read_part(folder, parts.part_name(parts.FAILURES, number))
-        for row in (row for batch in table.to_batches(256) for row in batch.to_pylist()):
-            if row[REPLICATION] in failed[row[CELL]]:
-                texts = {n.removeprefix("failure_"): row[n] for n in parts.FAILURE_COLUMNS}
-                found.append(
-                    {"cell": manifest.cell(row[CELL]), REPLICATION: row[REPLICATION], **texts}
-                )
-                if len(found) == wanted:
-                    return found
-    return found
+    if not (wanted := min(MOST_FAILURES, failed.total())):
+        return []
+    factors = parts.Factors(manifest)
+    names = (parts.part_name(parts.FAILURES, number) for number in numbers)
+    tables = (factors.indexed(group) for name in names for group in parts.row_groups(folder, name))
+    rows = (row for table in tables for batch in table.to_batches(256) for row in batch.to_pylist())
+    first = islice((row for row in rows if row[REPLICATION] in failed[row[CELL]]), wanted)
+    return [
+        {"cell": manifest.cell(row[CELL]), REPLICATION: row[REPLICATION]}
+        | {name.removeprefix("failure_"): row[name] for name in parts.FAILURE_COLUMNS}
+        for row in sorted(first, key=lambda row: (row[CELL], row[REPLICATION]))
+    ]

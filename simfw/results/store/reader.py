@@ -1,6 +1,7 @@
 """Read a run, finished or not."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from simfw.common.errors import InputError
@@ -23,19 +24,24 @@ class StoredRun:
     def scan(self) -> "pl.LazyFrame":
         """Every finished row, once: the factors, ``replication``, and the study's columns."""
         import polars as pl
-        import pyarrow as pa
 
         from simfw.results.store import columns, parts
 
-        numbers = parts.part_numbers(self.folder, parts.RESULTS)
-        files = [f"{self.folder.root}/{parts.part_name(parts.RESULTS, n)}" for n in numbers]
-        if numbers[:1] == [0]:
-            return pl.scan_parquet(files, glob=False, hive_partitioning=False)
-        # There are no rows yet, or a column is being widened, which file 0 is absent for.
-        kinds = parts.survey(self.folder, parts.RESULTS).kinds or parts.Factors(self.manifest).kinds
-        empty = pl.DataFrame(columns.conform(pa.table({}), kinds)).lazy()
-        each = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
-        return pl.concat([empty, *each], how="diagonal_relaxed")
+        folder = self.folder
+        names = [
+            parts.part_name(parts.RESULTS, n) for n in parts.part_numbers(folder, parts.RESULTS)
+        ]
+        if not names:
+            return pl.DataFrame(
+                columns.schema(parts.Factors(self.manifest).kinds).empty_table()
+            ).lazy()
+        files = [f"{folder.root}/{name}" for name in names]
+        read = partial(pl.scan_parquet, glob=False, hive_partitioning=False)
+        first, last = (parts.read_footer(folder, name).kinds for name in (names[0], names[-1]))
+        if first == last or parts.survey(folder, parts.RESULTS).uniform:
+            return read(files)
+        # A column is being widened, from the first file to the last.
+        return pl.concat([read(file) for file in files], how="diagonal_relaxed")
 
     def status(self) -> Status:
         """Progress, failures and provenance."""

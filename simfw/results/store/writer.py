@@ -22,8 +22,10 @@ from simfw.results.store.parts import (
 )
 from simfw.results.store.ranges import Span
 
-# Writes are at least this far apart, and further where they would take over a 50th of the time.
-_LEAST_PAUSE, _MOST_PAUSE, _PAUSE_PER_SECOND = 1.0, 30.0, 50
+# The pause between writes grows with the session's age, so that a slow run's row groups are not
+# tiny, and with the time that a write takes.
+_LEAST_PAUSE, _MOST_PAUSE = 1.0, 30.0
+_PAUSE_PER_AGE, _PAUSE_PER_WRITING = 0.1, 30
 
 
 class Failure(NamedTuple):
@@ -95,11 +97,12 @@ class RunWriter:
         if self.manifest is asked:  # a run with no rows yet gives way, with its failures
             for number in part_numbers(folder, FAILURES):
                 folder.delete(part_name(FAILURES, number))
+        self._saved = ""
+        self.save_manifest()
         factors = Factors(self.manifest)
         self.results = Dataset(folder, RESULTS, factors)
         self.failures = Dataset(folder, FAILURES, factors)
-        self._due = 0.0
-        self.manifest.save(folder)
+        self._begun = self._due = time.monotonic()
 
     def fail(self, failures: Sequence[Failure]) -> None:
         """Record failures. One that is on record from an earlier try keeps that record."""
@@ -110,12 +113,20 @@ class RunWriter:
             spans = [Span(f.cell, f.replication, f.replication + 1) for f in new]
             self.failures.add(table, dict.fromkeys(FAILURE_COLUMNS, "text"), spans)
 
+    def save_manifest(self) -> None:
+        """Write the manifest if its plan or its sessions have changed."""
+        if (state := repr((self.manifest.planned, self.manifest.sessions))) != self._saved:
+            self.manifest.save(self.folder)
+            self._saved = state
+
     def write(self) -> None:
         started = time.monotonic()
         self.results.write()
         self.failures.write()
+        self.save_manifest()
         now = time.monotonic()
-        self._due = now + min(_MOST_PAUSE, max(_LEAST_PAUSE, _PAUSE_PER_SECOND * (now - started)))
+        pause = max(_PAUSE_PER_AGE * (now - self._begun), _PAUSE_PER_WRITING * (now - started))
+        self._due = now + min(_MOST_PAUSE, max(_LEAST_PAUSE, pause))
 
     def write_if_due(self) -> None:
         if time.monotonic() >= self._due:

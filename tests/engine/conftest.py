@@ -1,0 +1,20 @@
+import pytest
+
+import simfw
+from tests.engine.support import PACED, Family, rows, write
+
+
+@pytest.fixture
+def family(tmp_path):
+    started = Family(tmp_path)
+    yield started
+    started.end()
+
+
+@pytest.fixture
+def paced(tmp_path):
+    """A study file that is slow until `slow` is deleted, and the rows of an undisturbed run."""
+    file = write(tmp_path / "paced.py", PACED)
+    simfw.run(file, tmp_path / "reference", in_process=True)
+    (tmp_path / "slow").touch()
+    return file, rows(tmp_path / "reference")

@@ -1,0 +1,59 @@
+import resource
+import signal
+
+import pytest
+
+import simfw
+from tests.engine.support import rows, stored, wait_until
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_the_same_command_continues_after_a_signal(number, family, paced, tmp_path):
+    file, reference = paced
+    out = tmp_path / "out"
+    driver = family.simfw("run", file, "--out", out, "--in-process")
+    wait_until(lambda: stored(out))
+    driver.send_signal(number)
+    log = family.finish(driver, -9 if number == signal.SIGKILL else 130)
+    assert "Traceback" not in log
+    status = simfw.status(out)
+    assert (status.rows, status.running) == (rows(out).height, False)
+    assert 0 < status.remaining == 800 - status.complete
+    (tmp_path / "slow").unlink()
+    assert simfw.run(file, out, in_process=True).sessions[-1]["replications"] == status.remaining
+    assert rows(out).equals(reference)
+
+
+def test_a_second_driver_is_turned_away(family, paced, tmp_path):
+    file, reference = paced
+    out = tmp_path / "out"
+    driver = family.simfw("run", file, "--out", out, "--in-process")
+    wait_until(lambda: stored(out))
+    driver.send_signal(signal.SIGSTOP)
+    assert simfw.status(out).running
+    with pytest.raises(simfw.InputError, match="another simfw"):
+        simfw.run(file, out, in_process=True)
+    (tmp_path / "slow").unlink()
+    driver.send_signal(signal.SIGCONT)
+    family.finish(driver)
+    assert rows(out).equals(reference)
+
+
+def test_a_full_disk_loses_nothing(family, paced, tmp_path):
+    file, reference = paced
+    (tmp_path / "slow").unlink()
+    out = tmp_path / "out"
+    simfw.run(file, out, replications=20, in_process=True)
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+
+    driver = family.start(
+        "-B", "-m", "simfw", "run", file, "--out", out, "--in-process", preexec_fn=little_room
+    )
+    log = family.finish(driver, 1)
+    assert "can't write" in log
+    assert "Traceback" not in log
+    assert 80 <= rows(out).height == simfw.status(out).rows < 1600
+    simfw.run(file, out, in_process=True)
+    assert rows(out).equals(reference)

@@ -1,0 +1,118 @@
+"""Runs on moto's S3 server, on loopback."""
+
+import json
+import os
+import secrets
+
+import boto3
+import pytest
+from moto.server import ThreadedMotoServer
+
+import simfw
+from simfw.results.store import s3
+from simfw.results.store.folder import open_folder
+from simfw.results.store.writer import writing
+from tests.engine.support import PACED, Family, rows, wait_until, write
+from tests.results.store.support import add, manifest
+
+
+@pytest.fixture(scope="module")
+def server():
+    moto = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    moto.start()
+    yield f"http://127.0.0.1:{moto.get_host_and_port()[1]}"
+    moto.stop()
+
+
+@pytest.fixture
+def bucket(server, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("AWS_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    settings = {
+        "ENDPOINT_URL": server,
+        "ACCESS_KEY_ID": "test",
+        "SECRET_ACCESS_KEY": "test",
+        "REGION": "us-east-1",
+        "DEFAULT_REGION": "us-east-1",
+        "EC2_METADATA_DISABLED": "true",
+        "CONFIG_FILE": os.devnull,
+        "SHARED_CREDENTIALS_FILE": os.devnull,
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    monkeypatch.setattr(s3, "LEASE_SECONDS", 1.5)
+    name = secrets.token_hex(8)
+    boto3.Session().client("s3").create_bucket(Bucket=name)
+    return name
+
+
+def put(bucket, key, content):
+    boto3.Session().client("s3").put_object(Bucket=bucket, Key=key, Body=content)
+
+
+def test_a_run_is_killed_resumed_and_read_by_plain_polars(bucket, tmp_path):
+    file, out = write(tmp_path / "paced.py", PACED), f"s3://{bucket}/runs/paced"
+    simfw.run(file, tmp_path / "reference", in_process=True)
+    (tmp_path / "slow").touch()
+    family = Family(tmp_path)
+    try:
+        driver = family.simfw("run", file, "--out", out, "--workers", 1)
+        wait_until(lambda: open_folder(out).names("results"))
+        assert simfw.status(out).running
+        driver.kill()
+        driver.wait()
+        status = simfw.status(out)
+        assert 0 < status.rows == rows(out).height < 1600
+        assert not status.running
+        (tmp_path / "slow").unlink()
+        assert "800 replications complete" in family.finish(
+            family.simfw("run", file, "--out", out, "--in-process")
+        )
+    finally:
+        family.end()
+    assert rows(out).equals(rows(tmp_path / "reference"))
+    assert simfw.scan(out).collect().equals(rows(out))
+    assert open_folder(out).names() == ["manifest.json", "results"]
+
+
+def test_a_live_lease_blocks_and_one_from_a_lost_machine_runs_out(bucket):
+    out = f"s3://{bucket}/run"
+    put(bucket, "run/.lock", json.dumps({"host": "elsewhere", "pid": 1}))
+    with writing(open_folder(out), manifest()) as writer:
+        add(writer, 0, 3)
+        with pytest.raises(simfw.InputError, match="another simfw"), open_folder(out).locked():
+            pass
+    assert rows(out).height == 3
+
+
+@pytest.mark.parametrize("written", [False, True])
+def test_a_driver_that_thaws_after_a_takeover_can_change_nothing(bucket, written):
+    out = f"s3://{bucket}/run"
+    frozen = open_folder(out)
+    with pytest.raises(simfw.SimfwError, match="taken over"), writing(frozen, manifest()) as old:
+        frozen._renew = lambda: None  # so it neither keeps its lease nor notices losing it
+        add(old, 0, 2)
+        if written:
+            old.write()
+        with writing(open_folder(out), manifest()) as new:
+            add(new, new.results.ledger.total(), 6)
+        add(old, 2, 4)
+    assert rows(out)["x"].to_list() == list(range(6))
+
+
+def test_columns_widen(bucket):
+    out = f"s3://{bucket}"
+    for number, value in enumerate([None, 1, 0.5]):
+        with writing(open_folder(out), manifest()) as writer:
+            add(writer, number, number + 1, x=[value])
+    assert rows(out)["x"].to_list() == [None, 1, 0.5]
+
+
+def test_bad_places_are_refused(bucket):
+    put(bucket, "run/data/thesis.txt", "mine")
+    study = simfw.Study(lambda rng: {"x": 1})
+    with pytest.raises(simfw.InputError, match="holds other files"):
+        simfw.run(study, f"s3://{bucket}/run", in_process=True)
+    with pytest.raises(simfw.InputError, match="Check the bucket"):
+        simfw.run(study, "s3://absent-bucket/run", in_process=True)
