@@ -87,7 +87,7 @@ class Priorities(Result):
     def figures(self) -> Sequence[Section]:
         from simfw.ahp.plots import priority_bars
 
-        return [Section("Priorities", figure=priority_bars(self))]
+        return [Section("Priorities, highest first", figure=priority_bars(self))]
 
     def advice(self, node: str) -> str:
         """The judgement to revisit at this node, in words."""

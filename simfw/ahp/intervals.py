@@ -45,7 +45,13 @@ def weight_region(comparison: Comparison) -> "WeightRegion":
     rows[np.arange(len(above)), above] = 1
     rows[np.arange(len(above)), below] = -comparison.high[above, below]
     _check_feasible(comparison)
-    return smaa.WeightRegion(rows, np.zeros(len(rows)))
+    try:
+        return smaa.WeightRegion(rows, np.zeros(len(rows)))
+    except smaa.EmptyRegionError:
+        raise InputError(
+            f"{comparison.place}: the judgements leave weights too small or too tightly bound to "
+            "sample. Group items of like importance under nodes, or widen the intervals."
+        ) from None
 
 
 def _check_feasible(comparison: Comparison) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,9 +76,9 @@ def _typed_number(text: str) -> float:
 
 def _ratio(value: object, number: Callable[[str], float]) -> float:
     if isinstance(value, str):
-        top, slash, bottom = value.replace("⁄", "/").partition("/")
-        divisor = number(bottom) if slash else 1.0
-        ratio = number(top) / divisor if divisor else math.inf
+        fraction = re.fullmatch("([^/#]+)[/⁄]([^/]+)", value)
+        top, bottom = map(number, fraction.groups()) if fraction else (number(value), 1)
+        ratio = top / bottom if bottom else math.inf
     elif isinstance(value, int | float | numbers.Real) and not isinstance(value, bool):
         ratio = value  # type: ignore[assignment]
     else:

@@ -15,7 +15,11 @@ from simfw.common.errors import InputError
 HEAD_ROWS = 60
 """The header is among this many rows, not counting empty ones."""
 
-_UNCERTAIN = re.compile(r"[a-z]+\([-+−]?[0-9.][^a-df-z]*|[-+−]?[0-9][0-9.,]* *\.\. *[-+−]?[0-9.,]+")
+# A distribution, whole or cut off at its first comma, or a range.
+_UNCERTAIN = re.compile(
+    r"[a-z]+\([-+−]?[0-9.][-+0-9.e ]*([,;].*)?|[-+−]?[0-9][0-9.,]* *\.\. *[-+−]?[0-9.,]+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)

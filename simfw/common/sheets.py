@@ -25,7 +25,9 @@ def _is_number(cell: object) -> bool:
 def _text(cell: Any) -> str:
     if _is_number(cell):
         return exact_text(float(cell))
-    return "" if cell is None else str(getattr(cell, "value", cell)).strip()
+    if isinstance(error := getattr(cell, "value", None), str):
+        return error  # such as #DIV/0!
+    return "" if cell is None else str(cell).strip()
 
 
 def _column(name: str, cells: list[Any]) -> Column:
@@ -34,6 +36,13 @@ def _column(name: str, cells: list[Any]) -> Column:
     texts = [None if _is_number(cell) else _text(cell) or None for cell in cells]
     return Column(
         name, pl.Series(texts, dtype=pl.String), pl.Series(stored, dtype=pl.Float64).fill_nan(None)
+    )
+
+
+def _is_prose(rows: list[tuple[int, Any]]) -> bool:
+    """Whether a sheet holds only notes: at most one text in a row, and no number."""
+    return all(
+        sum(map(bool, map(_text, row))) == 1 and not any(map(_is_number, row)) for _, row in rows
     )
 
 
@@ -61,6 +70,7 @@ def read_workbook(path: FilePath) -> Grid:
         ) from None
     if not sheets:
         raise InputError(f"{path}: the workbook is empty. It needs a header and rows under it.")
+    sheets = {name: sheet for name, sheet in sheets.items() if not _is_prose(sheet[0])} or sheets
     if len(sheets) > 1:
         raise InputError(
             f"{path}: several sheets hold data: {listing(sheets)}. "

@@ -245,6 +245,7 @@ def test_matrix_as_workbook_or_frame(tmp_path):
         (",a,b\na,1,9\nb,0.12,1\n", "not reciprocal"),
         (",a,b\na,1,3\nb,0,1\n", "line 3, column 'a' .'b' against 'a'.: the judgement '0' is zero"),
         (",a,b\na,1,3-Jan\nb,3,1\n", "line 2, column 'b'.* is a date"),
+        (",a,b\na,1,1/3/2024\nb,3,1\n", "'1/3/2024' is a date"),
         (",a,b\na,1,45660\nb,,1\n", "must be from"),
         (",a,b\na,1,3\nb,1/3\nc,1,1\n", "line 4: no column has this row's name"),
         (",a,b,Weight\na,1,3,0.75\nb,1/3,1,0.25\n", "the column 'Weight' has 0 rows"),

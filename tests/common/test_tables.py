@@ -76,6 +76,7 @@ def test_saved_forms_give_the_clean_content(read, text):
         ("x,1,2\ny,3,4\n", "line 1: the header seems to be missing"),
         ("Title\nx,3..5,1/3\ny,3,4\n", "line 2: the header seems to be missing"),
         ("n,a,b\nx,beta(20, 116),2\ny,1,2\n", "line 2: 4 cells under a header of 3"),
+        ("n,a\nx,Beta(20, 116)\ny,Beta(2, 3)\n", "line 2: 3 cells"),
         ("n,a,b\nx,1,2\ny,1,5,\n", "line 3: 4 cells"),
         ("n,a,b,\nx,1,2,\ny,1,5,2\n", "line 3: '2' is in a column with no name"),
         ("n,a\nx,1\ny,2\n\nn,a,b\nx,1,2\n", "line 5: 3 cells"),
@@ -131,6 +132,7 @@ def test_numbers_inside_cells_are_no_evidence(read):
 
 def test_years_and_counts_can_be_names(read):
     assert read("Country,2020,2021\nx,1,2\n").columns == ["Country", "2020", "2021"]
+    assert read("n,cost(2024)\nx,1\n").columns == ["n", "cost(2024)"]
     assert read(",1,2\n1,1,3\n2,1/3,1\n").columns == ["", "1", "2"]
 
 
@@ -146,7 +148,9 @@ def test_empty_cells_on_request(read):
 
 def test_workbook(tmp_path):
     rows = [[], ["", "Cars"], ["", "", "Price", "Range"], ["", "Zoë", 1234.5, "0,25"], []]
-    path = workbook(tmp_path / "t.XLSX", [*rows, ["", "Leaf", -20, 3]], [["old"]], hidden=[1])
+    path = workbook(
+        tmp_path / "t.XLSX", [*rows, ["", "Leaf", -20, 3]], [[1, 2]], [["Read me"]], hidden=[1]
+    )
     assert content(read_table(path)) == EXPECTED
     assert read_table(path).place(1, 2).endswith("row 6, column 'Range'")
 
@@ -187,6 +191,8 @@ def test_frames():
     for frame in (pl.DataFrame({"a": [1, None]}), pd.DataFrame({"a": pd.array([1, None])})):
         with pytest.raises(InputError, match="row index 1, column 'a': the cell is empty"):
             read_table(frame).numbers(0)
+    with pytest.raises(InputError, match="is a date"):
+        read_table(pd.DataFrame({"a": pd.to_datetime(["2024-01-03"])})).numbers(0)
     with pytest.raises(InputError, match="not list"):
         read_table([[1]])
 

@@ -97,10 +97,10 @@ def score_rows(
                     offset = following[offset]
                     count += 1
                 for u in range(needed):
-                    cue = np.int64(used[u])
-                    x = load(values, cue * WIDTH, WIDTH) - scales[0, cue]
-                    x *= 1 / (scales[1, cue] - scales[0, cue])
-                    store(values, cue * WIDTH, minimum(maximum(x, 0), 1))
+                    slot = np.int64(used[u])
+                    x = load(values, slot * WIDTH, WIDTH) - scales[0, slot]
+                    x *= 1 / (scales[1, slot] - scales[0, slot])
+                    store(values, slot * WIDTH, minimum(maximum(x, 0), 1))
                 score = _evaluate(values, starts, sources, models, state)
                 store(results, 0, score)
                 store(ranks, 0, _class_of(score, thresholds))
