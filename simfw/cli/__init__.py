@@ -1,6 +1,7 @@
 """The ``simfw`` command. It parses and prints; defaults and validation live in the Python API."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,8 @@ def _application() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Exit with 0 when done, 1 if work failed, 2 for bad input, 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _application()(arguments, prog_name="simfw")
     except SimfwError as error:

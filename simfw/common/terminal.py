@@ -42,6 +42,7 @@ def render(sections: Iterable[Section]) -> str:
     from rich.console import Console
     from rich.table import Table
 
+    rule = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
     out = io.StringIO()
     console = Console(
         file=out,
@@ -57,7 +58,7 @@ def render(sections: Iterable[Section]) -> str:
         for line in section.text.splitlines():
             out.write(textwrap.fill(printable(line), 100, break_on_hyphens=False) + "\n")
         if (frame := section.table) is not None:
-            table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+            table = Table(box=rule, show_edge=False, collapse_padding=True)
             for name, dtype in frame.schema.items():
                 table.add_column(printable(name), justify="right" if dtype.is_numeric() else "left")
             for row in frame.head(MAX_ROWS).iter_rows():
