@@ -12,6 +12,8 @@ FLAT = 1e-13
 """A region thinner than this counts as flat, and constraints that miss by less as met."""
 
 _PARALLEL = 1e-12
+# A flat region is known not to be empty, but flattening it may break constraints by this much.
+_DRIFT = 1e-9
 # HiGHS is sure of about 1e-9, so a smaller ball is sought again under magnification.
 _SURE, _MAGNIFICATION = 1e-7, 1e5
 
@@ -90,12 +92,13 @@ def locate(constraints: Constraints) -> Interior | None:
         point, basis = _restrict(point, basis, rows[equal], limits[equal])
         if np.abs(limits[equal] - rows[equal] @ point).max() > 10 * FLAT:
             return None
+    drift = 0.0
     while True:
         normals, slack = rows @ basis, limits - rows @ point
         lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))
         active = (lengths > 10 * _PARALLEL).nonzero()[0]
         if len(active) < len(rows):  # the others are constant on the hull
-            needed = np.full(len(rows), -100 * FLAT)
+            needed = np.full(len(rows), -max(10 * FLAT, drift))
             needed[constraints.strict.nonzero()[0]] = 10 * FLAT
             if np.delete(slack < needed, active).any():
                 return None
@@ -108,7 +111,8 @@ def locate(constraints: Constraints) -> Interior | None:
             point, slack = point + basis @ shift, slack - normals @ shift
             if radius > room and slack.min() > 0:
                 return Interior(normals, slack, np.ascontiguousarray(basis), point)
-            if radius < -room:
+            if radius < -max(room, drift):
                 return None
         tight = active[np.abs(duals) > 1e-7 * np.abs(duals).max()]
         point, basis = _restrict(point, basis, rows[tight], limits[tight])
+        drift = _DRIFT

@@ -63,8 +63,15 @@ class Source:
 
     def _measurements(self, criterion: str) -> Sequence[Cell] | np.ndarray:
         given = self.cells[criterion]
-        if self.table is not None and not any(map(_is_uncertain, self.table.text(given))):
-            given = self.table.numbers(given)
+        if self.table is not None:
+            texts = [text for text in self.table.text(given) if text is not None]
+            if len(texts) > 1 and not any(letter.isdigit() for text in texts for letter in text):
+                raise InputError(
+                    f"{self._place(criterion, 0)}: the column holds words such as {texts[0]!r}, not "
+                    "numbers. Delete it, or list its levels as ordinal in a TOML problem."
+                )
+            if not any("(" in text or ".." in text or "…" in text for text in texts):
+                given = self.table.numbers(given)
         if (
             isinstance(given, np.ndarray)
             and given.dtype.kind in "fiu"
@@ -87,10 +94,6 @@ class Source:
         if ordinal:
             return Ordinal(cells.means(), [f"{level:g}" for level in cells.means()])
         return cells
-
-
-def _is_uncertain(text: str | None) -> bool:
-    return text is not None and ("(" in text or ".." in text or "…" in text)
 
 
 def _plain_number(text: str, place: str) -> float:

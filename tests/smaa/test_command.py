@@ -121,7 +121,8 @@ def test_the_command_loads_nothing_heavy(examples):
     script = f"""
 import atexit, sys
 from simfw.cli import main
-atexit.register(lambda: print(sorted({{"ray", "cvxpy", "matplotlib", "pyarrow"}} & set(sys.modules))))
+heavy = {{"ray", "cvxpy", "matplotlib", "pyarrow"}}
+atexit.register(lambda: print(sorted(heavy & set(sys.modules))))
 main(["smaa", {str(examples / "smaa" / "universities.toml")!r}])
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

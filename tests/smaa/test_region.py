@@ -119,6 +119,15 @@ def test_narrow_wedge():
     assert_mean(weights, [1e-9 / 3, 2 / 3, 1 / 3])
 
 
+@pytest.mark.parametrize("criteria", range(12, 30))
+def test_chains_of_ratios_that_fade_below_rounding(criteria):
+    this, following = np.eye(criteria)[:-1], np.eye(criteria)[1:]
+    A = np.vstack([7 * following - this, this - 9 * following])
+    weights = smaa.WeightRegion(A, np.zeros(len(A))).sample(2000)
+    assert (weights @ A.T < 1e-9).all()
+    assert np.ptp(weights[:, 0] / weights[:, 1]) > 1.9
+
+
 def test_equalities_and_points():
     line = smaa.WeightRegion(np.empty((0, 3)), [], [[1, -2, 0], [2, -4, 0]], [0, 0])
     assert (line.dimension, line.volume()) == (1, 0)
