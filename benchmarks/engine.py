@@ -172,8 +172,6 @@ def comparisons() -> Iterator[Comparison]:
 
 
 def _peak(replications: int, rows: int) -> None:
-    import resource
-
     def draws(rng: np.random.Generator, cell: int) -> dict[str, Any]:
         x = rng.random(rows) if rows > 1 else rng.random()
         return {"x": x, "large": x > 0.5}
@@ -182,12 +180,13 @@ def _peak(replications: int, rows: int) -> None:
         study = simfw.Study(draws, {"cell": range(10)}, replications=replications // 10)
         simfw.run(study, out, workers=WORKERS)
         files = len(list(Path(out).glob("results/*")))
-    unit = 1 if sys.platform == "darwin" else 1024
-    print(json.dumps([unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, files]))
+    # Not getrusage, whose peak starts from that of the parent process.
+    kilobytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    print(json.dumps([1024 * int(kilobytes), files]))
 
 
 def memory() -> None:
-    """Print the peak resident memory of the process that calls `simfw.run`."""
+    """Print the peak resident memory of the process that calls `simfw.run`, on Linux."""
     print("| Replications | Rows | Files | Driver's peak memory |\n|--:|--:|--:|--:|")
     for rows, sizes in ((1, (10**4, 10**5, 10**6, 10**7)), (100, (10**4, 10**5, 10**6))):
         for count in sizes:

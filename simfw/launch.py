@@ -85,16 +85,11 @@ def run(  # type: ignore[misc]
     job: dict[str, Any] = {}
     if isinstance(study, str | os.PathLike) and Path(study).suffix.lower() == ".toml":
         job = read_job(study)
-        study = job.pop("study")
+        job_file, study = study, job.pop("study")
     if in_process or address:  # a place that is given here replaces the job's
         for name in _PLACEMENT if in_process else ["in_process"]:
             job.pop(name, None)
-    given: dict[str, Any] = {
-        "out": out,
-        "replications": replications,
-        "seed": seed,
-        "dry_run": dry_run,
-    }
+    given: dict[str, Any] = {"out": out, "dry_run": dry_run}
     given |= zip(_PLACEMENT, (workers, address, in_process, timeout), strict=True)
     options = job | {name: value for name, value in given.items() if value is not None}
     placement = Placement(**{name: options[name] for name in _PLACEMENT if name in options})
@@ -103,9 +98,13 @@ def run(  # type: ignore[misc]
     with _loaded(study) as found:
         if isinstance(set, Sequence):
             set = typed.changes(_texts(set), found.factors, found.settings)
-        found = found.vary(job.get("set")).vary(
-            set, replications=options.get("replications"), seed=options.get("seed")
-        )
+        try:
+            found = found.vary(
+                job.get("set"), replications=job.get("replications"), seed=job.get("seed")
+            )
+        except InputError as error:
+            raise InputError(f"{job_file}: {error}") from None
+        found = found.vary(set, replications=replications, seed=seed)
         folder = options.get("out", "runs/" + re.sub(r"[^\w-]+", "-", found.title))
         if options.get("dry_run"):
             from simfw.engine.estimate import estimate

@@ -5,6 +5,7 @@ replaced by a longer version of itself until it is full, and then the next one b
 """
 
 from collections.abc import Iterable, Iterator
+from typing import IO
 
 import pyarrow as pa
 
@@ -14,7 +15,7 @@ from simfw.results.store.growing import GrowingFile
 from simfw.results.store.parts import Factors, Footer, part_name, read_footer, row_groups, survey
 from simfw.results.store.ranges import Ledger, Span
 
-# The writer holds the last file and the rows of its next group, so these bound its memory.
+# The last file is copied at each write, and the rows of its next group wait in memory.
 FULL_BYTES, FULL_ROWS = 2**24, 2**23
 GROUP_BYTES = 2**21
 
@@ -53,7 +54,7 @@ class _Part:
     def full(self) -> bool:
         return len(self.file) >= FULL_BYTES or self.file.rows >= FULL_ROWS
 
-    def content(self, spans: Iterable[Span], kinds: Kinds, full: bool) -> bytearray:
+    def content(self, spans: Iterable[Span], kinds: Kinds, full: bool) -> IO[bytes]:
         self._encode()
         return self.file.finish(Footer(list(spans), self._factors.kinds | kinds, full).notes())
 
@@ -101,7 +102,7 @@ class Dataset:
         return part
 
     def _rewrite_last(self) -> None:
-        content = bytes(self._last.content([], {}, full=False))
+        content = self._last.content([], {}, full=False).read()
         self._last = self._rewritten(part_name(self._name, self._number), content)
 
     def add(self, table: pa.Table, kinds: Kinds, spans: list[Span]) -> None:
@@ -132,11 +133,12 @@ class Dataset:
             self._begin(self._number + 1)
         self._unwritten = self._outdated = self._midway = False
 
-    def _files(self, full: bool) -> Iterator[tuple[str, bytearray]]:
+    def _files(self, full: bool) -> Iterator[tuple[str, IO[bytes]]]:
         for number in self._full if self._outdated else ():
             name = part_name(self._name, number)
             spans = read_footer(self._folder, name).spans
-            yield name, self._rewritten(name).content(spans, self.kinds, full=True)
+            part = self._rewritten(name)  # named, as its content lasts only as long as it does
+            yield name, part.content(spans, self.kinds, full=True)
         if self._spans:
             content = self._last.content(self._spans.spans(), self.kinds, full)
             yield part_name(self._name, self._number), content

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from simfw.common.errors import InputError, SimfwError
 from simfw.common.files import FilePath
@@ -33,7 +34,7 @@ class Folder(ABC):
         """A file's content, or at most its ``last`` bytes."""
 
     @abstractmethod
-    def write(self, files: Iterable[tuple[str, bytes | bytearray]]) -> None:
+    def write(self, files: Iterable[tuple[str, IO[bytes]]]) -> None:
         """Create or replace files, in order, and as close together in time as can be."""
 
     @abstractmethod
@@ -54,11 +55,12 @@ class Folder(ABC):
             "Wait for it to end, or choose another folder with --out."
         )
 
-    def unwritable(self, reason: object) -> SimfwError:
-        return SimfwError(
-            f"{self}: can't write: {reason}. What was stored is safe. "
-            "Remove the cause, and run the same command to continue."
-        )
+
+def unwritable(place: object, reason: object) -> SimfwError:
+    return SimfwError(
+        f"{place}: can't write: {reason}. What was stored is safe. "
+        "Remove the cause, and run the same command to continue."
+    )
 
 
 class LocalFolder(Folder):
@@ -80,7 +82,7 @@ class LocalFolder(Folder):
                 file.seek(max(0, os.fstat(file.fileno()).st_size - last))
             return file.read()
 
-    def write(self, files: Iterable[tuple[str, bytes | bytearray]]) -> None:
+    def write(self, files: Iterable[tuple[str, IO[bytes]]]) -> None:
         # Drafts lie outside the data's folders, where no reader can come upon half a file.
         moves: list[tuple[Path, Path]] = []
         try:
@@ -89,13 +91,13 @@ class LocalFolder(Folder):
                 for path in moves[-1]:
                     path.parent.mkdir(exist_ok=True)
                 with moves[-1][0].open("wb") as file:
-                    file.write(content)
+                    shutil.copyfileobj(content, file)
                     file.flush()
                     os.fsync(file.fileno())
             for draft, target in moves:
                 draft.replace(target)
         except OSError as error:
-            raise self.unwritable(error.strerror) from None
+            raise unwritable(self, error.strerror) from None
         for parent in {target.parent for _, target in moves}:
             _sync(parent)
 

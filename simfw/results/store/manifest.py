@@ -1,6 +1,7 @@
 """What a run is a run of: its design, seed and code, and the sessions that computed it."""
 
 import hashlib
+import io
 import json
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -48,7 +49,8 @@ class Manifest:
     def save(self, folder: Folder) -> None:
         content = {"format": FORMAT, "version": VERSION, "code_digest": self.code_digest}
         lines = [f" {json.dumps(k)}: {json.dumps(v)}" for k, v in (content | vars(self)).items()]
-        folder.write([(MANIFEST, ("{\n" + ",\n".join(lines) + "\n}\n").encode())])
+        text = "{\n" + ",\n".join(lines) + "\n}\n"
+        folder.write([(MANIFEST, io.BytesIO(text.encode()))])
 
 
 def read_manifest(folder: Folder) -> Manifest | None:

@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 
 import boto3
 import psutil
@@ -22,7 +22,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from simfw.common.errors import InputError, SimfwError
 from simfw.common.terminal import tell
-from simfw.results.store.folder import LOCK, Folder
+from simfw.results.store.folder import LOCK, Folder, unwritable
 
 LEASE_SECONDS = 15.0
 _RENEWALS = 6
@@ -81,7 +81,7 @@ class S3Folder(Folder):
             end = {} if last is None else {"Range": f"bytes=-{last}"}
             return self._client.get_object(**self._key(name), **end)["Body"].read()
 
-    def _put(self, name: str, content: bytes | bytearray) -> None:
+    def _put(self, name: str, content: bytes | IO[bytes]) -> None:
         condition = {"IfMatch": self._seen[name]} if name in self._seen else {"IfNoneMatch": "*"}
         try:
             answer = self._client.put_object(**self._key(name), Body=content, **condition)
@@ -90,10 +90,10 @@ class S3Folder(Folder):
                 raise _Overtaken(
                     f"{self}: another simfw has taken over this run, so this one stops."
                 ) from None
-            raise self.unwritable(error) from None
+            raise unwritable(self, error) from None
         self._seen[name] = answer["ETag"]
 
-    def write(self, files: Iterable[tuple[str, bytes | bytearray]]) -> None:
+    def write(self, files: Iterable[tuple[str, IO[bytes]]]) -> None:
         for name, content in files:
             self._renew()
             self._put(name, content)
@@ -103,7 +103,7 @@ class S3Folder(Folder):
         try:
             self._client.delete_object(**self._key(name))
         except (BotoCoreError, ClientError) as error:
-            raise self.unwritable(error) from None
+            raise unwritable(self, error) from None
         self._seen.pop(name, None)
 
     def _renew(self) -> None:

@@ -134,10 +134,21 @@ class RunWriter:
 
 
 @contextmanager
+def _modest_memory() -> Iterator[None]:
+    """Use the system's allocator, as Arrow's own keeps tens of megabytes that it has freed."""
+    usual = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(usual)
+
+
+@contextmanager
 def writing(folder: Folder, asked: Manifest) -> Iterator[RunWriter]:
     """Start or extend the run in ``folder``. What was added is written, however the block ends."""
     plan(folder, asked)  # so that a folder that is refused does not even get a lock file
-    with folder.locked():
+    with folder.locked(), _modest_memory():
         writer = RunWriter(folder, asked)
         try:
             yield writer

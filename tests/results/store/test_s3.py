@@ -41,10 +41,14 @@ def bucket(server, monkeypatch):
     }
     for name, value in settings.items():
         monkeypatch.setenv(f"AWS_{name}", value)
-    monkeypatch.setattr(s3, "LEASE_SECONDS", 1.5)
     name = secrets.token_hex(8)
     boto3.Session().client("s3").create_bucket(Bucket=name)
     return name
+
+
+@pytest.fixture
+def short_lease(monkeypatch):
+    monkeypatch.setattr(s3, "LEASE_SECONDS", 2.0)
 
 
 def put(bucket, key, content):
@@ -72,11 +76,11 @@ def test_a_run_is_killed_resumed_and_read_by_plain_polars(bucket, tmp_path):
     finally:
         family.end()
     assert rows(out).equals(rows(tmp_path / "reference"))
-    assert simfw.scan(out).collect().equals(rows(out))
+    assert simfw.scan(out).sort("n", "replication", "part").collect().equals(rows(out))
     assert open_folder(out).names() == ["manifest.json", "results"]
 
 
-def test_a_live_lease_blocks_and_one_from_a_lost_machine_runs_out(bucket):
+def test_a_live_lease_blocks_and_one_from_a_lost_machine_runs_out(bucket, short_lease):
     out = f"s3://{bucket}/run"
     put(bucket, "run/.lock", json.dumps({"host": "elsewhere", "pid": 1}))
     with writing(open_folder(out), manifest()) as writer:
@@ -87,7 +91,7 @@ def test_a_live_lease_blocks_and_one_from_a_lost_machine_runs_out(bucket):
 
 
 @pytest.mark.parametrize("written", [False, True])
-def test_a_driver_that_thaws_after_a_takeover_can_change_nothing(bucket, written):
+def test_a_driver_that_thaws_after_a_takeover_can_change_nothing(bucket, short_lease, written):
     out = f"s3://{bucket}/run"
     frozen = open_folder(out)
     with pytest.raises(simfw.SimfwError, match="taken over"), writing(frozen, manifest()) as old:
