@@ -47,7 +47,7 @@ def weight_region(comparison: Comparison) -> "WeightRegion":
     _check_feasible(comparison)
     try:
         return smaa.WeightRegion(rows, np.zeros(len(rows)))
-    except smaa.EmptyRegionError:
+    except InputError:
         raise InputError(
             f"{comparison.place}: the judgements leave weights too small or too tightly bound to "
             "sample. Group items of like importance under nodes, or widen the intervals."
