@@ -50,8 +50,8 @@ class Timings(Result):
 
     def sections(self) -> Sequence[Section]:
         text = (
-            f"{describe(self.machine)}\nOnce per process, compile_s goes into compiling a kernel or "
-            "loading it from the cache. It is in no other column."
+            f"{describe(self.machine)}\nOnce per process, compile_s goes into compiling a kernel "
+            "or loading it from the cache. It is in no other column."
         )
         return [Section("Kernel speed", self.to_polars(), text)]
 
@@ -77,11 +77,9 @@ class Timings(Result):
 def describe(machine: dict[str, Any]) -> str:
     """A machine in one line."""
     return (
-        "{cpu}, {cores} cores, compiled for {target} with {vector_bits}-bit vectors, ".format(
-            **machine
-        )
-        + f"simfw {machine['versions'].get('simfw')}, Numba {machine['versions'].get('numba')}, {machine['time']}."
-    )
+        "{cpu}, {cores} cores, compiled for {target} with {vector_bits}-bit vectors, "
+        "simfw {versions[simfw]}, Numba {versions[numba]}, {time}."
+    ).format(**machine)
 
 
 def vector_bits() -> int:

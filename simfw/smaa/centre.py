@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simfw.common.errors import InputError
 from simfw.common.solver import maximise
 
 FLAT = 1e-13
 """A region thinner than this counts as flat, and constraints that miss by less as met."""
 
 _PARALLEL = 1e-12
-# A flat region is known not to be empty, but flattening it may break constraints by this much.
-_DRIFT = 1e-9
 # HiGHS is sure of about 1e-9, so a smaller ball is sought again under magnification.
 _SURE, _MAGNIFICATION = 1e-7, 1e5
 
@@ -75,6 +74,17 @@ def _largest_ball(
     return found.x[:-1] / zoom, found.x[-1] / zoom, found.row_duals
 
 
+def _implied_equalities(duals: np.ndarray) -> np.ndarray:
+    """A constraint's slack is at most the radius over its dual value, all over the region."""
+    shares = np.abs(duals) / np.abs(duals).max()
+    if ((shares > 1e-11) & (shares < 1e-6)).any():
+        raise InputError(
+            f"The constraints force some weights below {FLAT:g} while tying them to large ones, "
+            "as a long chain of ratios does. Drop the criteria that matter least."
+        )
+    return shares >= 1e-6
+
+
 def locate(constraints: Constraints) -> Interior | None:
     """The region that ``constraints`` leave of the simplex, or None if they leave nothing.
 
@@ -92,13 +102,12 @@ def locate(constraints: Constraints) -> Interior | None:
         point, basis = _restrict(point, basis, rows[equal], limits[equal])
         if np.abs(limits[equal] - rows[equal] @ point).max() > 10 * FLAT:
             return None
-    drift = 0.0
     while True:
         normals, slack = rows @ basis, limits - rows @ point
         lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))
         active = (lengths > 10 * _PARALLEL).nonzero()[0]
         if len(active) < len(rows):  # the others are constant on the hull
-            needed = np.full(len(rows), -max(10 * FLAT, drift))
+            needed = np.full(len(rows), -100 * FLAT)
             needed[constraints.strict.nonzero()[0]] = 10 * FLAT
             if np.delete(slack < needed, active).any():
                 return None
@@ -111,8 +120,7 @@ def locate(constraints: Constraints) -> Interior | None:
             point, slack = point + basis @ shift, slack - normals @ shift
             if radius > room and slack.min() > 0:
                 return Interior(normals, slack, np.ascontiguousarray(basis), point)
-            if radius < -max(room, drift):
+            if radius < -room:
                 return None
-        tight = active[np.abs(duals) > 1e-7 * np.abs(duals).max()]
+        tight = active[_implied_equalities(duals)]
         point, basis = _restrict(point, basis, rows[tight], limits[tight])
-        drift = _DRIFT

@@ -67,8 +67,8 @@ class Source:
             texts = [text for text in self.table.text(given) if text is not None]
             if len(texts) > 1 and not any(letter.isdigit() for text in texts for letter in text):
                 raise InputError(
-                    f"{self._place(criterion, 0)}: the column holds words such as {texts[0]!r}, not "
-                    "numbers. Delete it, or list its levels as ordinal in a TOML problem."
+                    f"{self._place(criterion, 0)}: the column holds words such as {texts[0]!r}, "
+                    "not numbers. Delete it, or list its levels as ordinal in a TOML problem."
                 )
             if not any("(" in text or ".." in text or "…" in text for text in texts):
                 given = self.table.numbers(given)

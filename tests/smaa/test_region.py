@@ -119,13 +119,20 @@ def test_narrow_wedge():
     assert_mean(weights, [1e-9 / 3, 2 / 3, 1 / 3])
 
 
-@pytest.mark.parametrize("criteria", range(12, 30))
-def test_chains_of_ratios_that_fade_below_rounding(criteria):
+@pytest.mark.parametrize("criteria", [8, 12, 14, *range(16, 40, 3)])
+def test_chains_of_ratios_are_right_or_refused(criteria):
+    """Against uniform ratios, weighted by the Jacobian of the weights."""
     this, following = np.eye(criteria)[:-1], np.eye(criteria)[1:]
     A = np.vstack([7 * following - this, this - 9 * following])
+    if criteria > 14:
+        with pytest.raises(InputError, match="chain of ratios"):
+            smaa.WeightRegion(A, np.zeros(len(A)))
+        return
+    ratios = np.random.default_rng(0).uniform(7, 9, (400_000, criteria - 1))
+    relative = np.cumprod(1 / ratios, axis=1)
+    density = (relative / ratios).prod(axis=1) / (1 + relative.sum(axis=1)) ** criteria
     weights = smaa.WeightRegion(A, np.zeros(len(A))).sample(2000)
-    assert (weights @ A.T < 1e-9).all()
-    assert np.ptp(weights[:, 0] / weights[:, 1]) > 1.9
+    assert_mean(weights[:, 0] / weights[:, 1], np.average(ratios[:, 0], weights=density))
 
 
 def test_equalities_and_points():
