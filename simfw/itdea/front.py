@@ -48,7 +48,7 @@ class Front(Result):
         It is fitted to `answers` and to the fact that less of each objective is better, over the
         box that holds the archive and all that was compared. ``options`` go to `neural.fit`.
         """
-        given = neural.Answers(self.answers.first, self.answers.second, self.answers.preference)
+        given = self.answers
         seen = np.vstack([self.objectives, given.first, given.second])
         domain = neural.Domain.around(seen, self.names, minimise=self.names)
         return neural.fit(given, domain, **options)

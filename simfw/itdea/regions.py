@@ -9,14 +9,12 @@ def schedule(iterations: int, interactions: int) -> list[int]:
     return [round(iterations / 3 + h * step) for h in range(interactions)]
 
 
-def spread_out(points: np.ndarray, count: int, start: int | None = None) -> list[int]:
-    """Up to ``count`` different rows, each as far as can be, in L1, from those before it.
-
-    The first is ``start``, or else the row farthest from the mean.
-    """
+def spread_out(points: np.ndarray, among: np.ndarray, count: int, start: int | None) -> list[int]:
+    """Up to ``count`` different rows of those that ``among`` marks, each as far as can be, in L1,
+    from those before it. The first is ``start``, or else the row farthest from the mean."""
     if start is None:
         start = int(np.abs(points - points.mean(0)).sum(1).argmax())
-    chosen, gaps = [start], np.full(len(points), np.inf)
+    chosen, gaps = [start], np.where(among, np.inf, 0.0)
     while len(chosen) < count:
         np.minimum(gaps, np.abs(points - points[chosen[-1]]).sum(1), out=gaps)
         if gaps.max() == 0:

@@ -22,6 +22,9 @@ MAX_INTERACTIONS = 1_000
 # Iterations between returns to Python, where Ctrl-C is noticed and the archive gets more room.
 _STRETCH = 1_000
 
+# How far from the favourite the first closing round looks, on average over the scaled objectives.
+_FIRST_REACH = 0.1
+
 
 def search(
     objective: Callable[..., ArrayLike],
@@ -49,7 +52,7 @@ def search(
     from the ideal (0) to the nadir (1). At each of the ``interactions``, the guide picks a
     solution, and territories shrink in a narrower region around it, geometrically from
     ``first_territory`` to ``last_territory``. A decision maker picks from a few solutions, and
-    at the end from ``closing`` more. A model picks from the whole archive. With no guide, the
+    its choice is refined in ``closing`` more rounds at the end. A model picks from the whole archive. With no guide, the
     whole front keeps ``first_territory``.
 
     ``names`` are the objectives' names. ``ideal`` holds their least values, if those are known.
@@ -67,7 +70,7 @@ def search(
     iterations = whole_number(iterations, "iterations")
     population = whole_number(population, "population", 2, MAX_POPULATION)
     interactions = whole_number(interactions, "interactions", 1, MAX_INTERACTIONS)
-    closing = whole_number(closing, "closing", 0)
+    closing = whole_number(closing, "closing", 0, MAX_INTERACTIONS)
     extra = None if parameters is None else _vector(parameters, None, "The parameters")
     territories = np.geomspace(first_territory, last_territory, interactions + 1)
 
@@ -82,7 +85,7 @@ def search(
     for moment in regions.schedule(iterations, interactions) if guide else ():
         run.advance(population + moment)
         if guide and run.size:
-            place, weights = run.pick(guide, labels, picks, (2 if picks else 4) * count)
+            place, weights = run.pick(guide, labels, picks)
             picks.append(run.objectives()[place])
             state.regions[len(picks)] = regions.region_around(weights, len(picks), interactions)
             state.counts[REGIONS] += 1
@@ -194,9 +197,13 @@ class _Run:
         guide: DecisionMaker | Model,
         names: Sequence[str],
         picks: Sequence[np.ndarray],
-        shown: int,
+        closing: int | None = None,
     ) -> tuple[int, np.ndarray]:
-        """The archive member that the guide prefers, and its favourable weights."""
+        """The archive member that the guide prefers, and its favourable weights.
+
+        At an interaction, a decision maker picks within the current region. At the end, it picks
+        in ``closing`` rounds, from ever smaller neighbourhoods of its favourite.
+        """
         # The latest pick may have left the archive, so it is located as an extra, last row.
         objectives = self.objectives()
         rows = np.vstack([objectives, *picks[-1:]])
@@ -205,12 +212,18 @@ class _Run:
         if isinstance(guide, Model):
             place = int(guide.utility(objectives, names).argmax())
             return place, weights[place]
-        start = None
-        if picks:
-            heir = int(np.abs(scaled[:-1] - scaled[-1]).sum(1).argmin())
-            inside[heir] = True
-            start = int(inside[:heir].sum())
-        members = np.flatnonzero(inside)
-        offered = members[regions.spread_out(scaled[members], shown, start)]
-        place = int(offered[guide.best(objectives[offered])])
+
+        def distances(row: int) -> np.ndarray:
+            return np.abs(scaled[: self.size] - scaled[row]).sum(1)
+
+        def choose(among: np.ndarray, favourite: int | None) -> int:
+            shown = (4 if favourite is None else 2) * len(names)
+            offered = regions.spread_out(scaled[: self.size], among, shown, favourite)
+            return offered[guide.best(objectives[offered])]
+
+        place = int(distances(-1).argmin()) if picks else choose(inside, None)
+        if closing is None and picks:
+            place = choose(inside, place)
+        for done in range(closing or 0):
+            place = choose(distances(place) <= _FIRST_REACH * 0.6**done * len(names), place)
         return place, weights[place]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simfw.common.errors import DEFAULT_SEED, InputError, SimfwError
+from simfw.common.errors import DEFAULT_SEED, InputError, SimfwError, listing
 from simfw.common.files import FilePath
 from simfw.common.seeds import Seed, generator
 from simfw.common.terminal import choose, tell
@@ -78,18 +78,16 @@ class DecisionMaker:
 
     def expect(self, criteria: Sequence[str]) -> None:
         """Prepare for alternatives with these criteria, or refuse if earlier ones had others."""
-        count = len(self._log[0][0] if self._log else self.criteria or criteria)
-        if count != len(criteria):
+        earlier = self.criteria or criteria
+        if tuple(earlier) != tuple(criteria) or (
+            self._log and len(self._log[0][0]) != len(criteria)
+        ):
+            known = listing(self.criteria) if self.criteria else "other criteria"
             raise InputError(
-                f"This decision maker compares alternatives by {count} criteria, "
-                f"not {len(criteria)}. Use a new one{', and a new journal' * bool(self.journal)}."
+                f"This decision maker compares alternatives by {known}, not {listing(criteria)}. "
+                "Give the same criteria in the same order, or use a new decision maker."
             )
-        self.criteria = self.criteria or tuple(criteria)
-
-    def has_compared(self, first: np.ndarray, second: np.ndarray) -> bool:
-        """Whether `compare` would answer without a question."""
-        a, b = tuple(first.tolist()), tuple(second.tolist())
-        return a == b or (a, b) in self._known
+        self.criteria = tuple(criteria)
 
     def compare(self, first: ArrayLike, second: ArrayLike) -> int:
         """1 if ``first`` is better, -1 if ``second`` is, 0 if neither; asks only if it must."""
@@ -195,8 +193,10 @@ class Person(DecisionMaker):
             tell(f"  {label:<{margin}}   {one:>{width}}   {other:>{width}}")
         reply = choose("Which do you prefer?", ("1", "2", "same"))
         if reply is None:
-            kept = f" They are in {self.journal}; start again to go on." if self.journal else ""
-            raise Stopped(f"Stopped after {self.questions} answers.{kept * bool(self.questions)}")
+            message = f"Stopped at question {self.questions + 1}."
+            if self.journal and self.questions:
+                message += f" The answers are in {self.journal}: start again to go on."
+            raise Stopped(message)
         return {"1": 1, "2": -1, "same": 0}[reply]
 
 

@@ -1,23 +1,31 @@
 """From a table of alternatives to a saved model: what ``simfw learn`` does."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simfw.common.errors import InputError
+from simfw.common.errors import DEFAULT_SEED, InputError, resolve
 from simfw.common.files import FilePath
+from simfw.common.seeds import Seed, generator
 from simfw.common.terminal import tell
+from simfw.neural.active import POOL
 from simfw.neural.alternatives import Alternatives
 from simfw.neural.answers import Answers
 from simfw.neural.decision_makers import DecisionMaker, Person, Recorded
 from simfw.neural.domain import Domain
-from simfw.neural.learning import learn
+from simfw.neural.learning import METHODS, learn
 from simfw.neural.model import Model
 
 if TYPE_CHECKING:
     from simfw.common.tables import TableSource
+
+
+def journal_of(model: FilePath) -> Path:
+    """Where `learn_table` keeps the answers: ``mine.answers.json`` for ``mine.json``."""
+    return Path(os.fspath(model).removesuffix(".json") + ".answers.json")
 
 
 def learn_table(
@@ -30,21 +38,24 @@ def learn_table(
     minimise: Sequence[str] = (),
     maximise: Sequence[str] = (),
     method: str = "active",
+    seed: Seed = DEFAULT_SEED,
     **options: Any,
 ) -> Model:
     """Learn a utility over the range of a table's alternatives, and save it as ``out``.
 
     A person at the terminal is asked, unless ``answers`` (see `Answers.read`) are given without
-    ``ask``. Each answer is saved beside ``out``, in a file that ends in ``.answers.json``, and
-    the same call resumes from it. Questions are about the table's rows or, with ``invent``, about
-    made-up alternatives, as is the default for the published methods. The rest goes to `learn`.
+    ``ask``. Each answer is saved in `journal_of` ``out``, and
+    the same call resumes from it. Other options go to `learn`.
+
+    ``active`` asks about the table's rows or, with ``invent``, about new mixtures of their values.
+    The published methods make their own points up, unless ``invent`` is False.
     """
     alternatives = Alternatives.read(table)
     recorded = None if answers is None else Answers.read(answers, alternatives)
     _check_target(Path(out))
     who: DecisionMaker
     if recorded is None or ask:
-        journal = Path(out).with_name(Path(out).name.removesuffix(".json") + ".answers.json")
+        journal = journal_of(out)
         resumed = journal.exists()
         who = Person(alternatives, answers=recorded, journal=journal)
         if resumed:
@@ -55,14 +66,26 @@ def learn_table(
     domain = Domain.around(
         np.vstack([alternatives.values, known.first, known.second]),
         criteria,
-        minimise=minimise,
-        maximise=maximise,
+        minimise=_listed(minimise, criteria),
+        maximise=_listed(maximise, criteria),
     )
-    if invent is None:
-        invent = method.strip().casefold() != "active"
-    model = learn(who, domain, method, about=None if invent else alternatives.values, **options)
+    about: np.ndarray | None = alternatives.values
+    if resolve(method, METHODS, "method") != "active":
+        about = about if invent is False else None
+    elif invent:
+        rows = generator(seed).integers(len(alternatives.values), size=(POOL, len(criteria)))
+        about = np.take_along_axis(alternatives.values, rows, 0)
+    model = learn(who, domain, method, about=about, seed=seed, **options)
     model.save(out)
     return model
+
+
+def _listed(names: Sequence[str], criteria: Sequence[str]) -> list[str]:
+    """Names split at commas, except where a criterion's own name holds one."""
+    whole = {name.casefold() for name in criteria}
+    texts = [names] if isinstance(names, str) else names
+    parts = [[text] if text.strip().casefold() in whole else text.split(",") for text in texts]
+    return [name.strip() for part in parts for name in part if name.strip()]
 
 
 def _check_target(out: Path) -> None:

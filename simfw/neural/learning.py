@@ -26,6 +26,9 @@ _QUESTIONS = 60
 _HIDDEN = (24,)
 _MEMBERS = 64
 
+# Levels are steps cut from a smooth utility. Fitting them exactly would lose the order within each.
+_LEVEL_NOISE = 0.2
+
 
 def learn(
     who: DecisionMaker,
@@ -54,11 +57,6 @@ def learn(
     if not isinstance(who, DecisionMaker) or not isinstance(domain, Domain):
         raise InputError("learn takes a decision maker, such as Simulated(utility), and a Domain.")
     who.expect(domain.criteria)
-    if who.criteria != domain.criteria:
-        raise InputError(
-            f"The decision maker's criteria are {who.criteria}, and the domain's are "
-            f"{domain.criteria}. Give both the same names, in the same order."
-        )
     is_active = method == "active"
     if (points if is_active else questions) is not None:
         right, wrong = ("questions", "points") if is_active else ("points", "questions")
@@ -163,7 +161,9 @@ def _learn_levels(
 
     sorting, fitting = map(np.random.default_rng, rng.integers(2**63, size=2))
     level = getattr(published, method)(points, compare, sorting)
-    network = regress(points, level, hidden, members=members, domain=domain, seed=fitting)
+    network = regress(
+        points, level, hidden, members=members, decay=_LEVEL_NOISE, domain=domain, seed=fitting
+    )
     return _model(network, domain, method, who.answers, fitting)
 
 

@@ -114,7 +114,7 @@ class Model(Result):
             f"{network.members} × {'-'.join(map(str, network.sizes))}."
         ]
         if self.agreement is not None:
-            lines.append(f"It gives {self.agreement:.0%} of those answers itself.")
+            lines.append(f"It agrees with {self.agreement:.0%} of them.")
         if fixed := [n for n, f in zip(self.criteria, domain.scaling[1], strict=True) if not f]:
             lines.append(f"It ignores {listing(fixed)}, of which it saw only one value.")
         better = [("less", None, "more")[int(sign) + 1] for sign in domain.directions]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simfw.common.threads import parallel_map
 from simfw.neural.answers import Answers
 from simfw.neural.domain import Domain
 from simfw.neural.network import Network
@@ -76,16 +77,22 @@ def fit_pairs(
 ) -> Network:
     """An ensemble in which each prior has members by how well it predicts held-out answers.
 
-    The chance that a is preferred to b is the logistic function of f(a) - f(b).
+    The chance that a is preferred to b is the logistic function of f(a) - f(b). Each member
+    weighs the answers at random (Rubin's Bayesian bootstrap), so that members differ by what the
+    answers leave to chance, as well as by what they leave open.
     """
     sizes, evidence = (len(domain.criteria), *hidden, 1), Evidence(domain, rng)
     losses = _held_out_losses(answers, evidence, sizes, rng)
     support = np.exp((losses.min() - losses) / 2).cumsum()  # halved, as the losses are noisy
     priors = np.searchsorted(support / support[-1], (np.arange(members) + 0.5) / members)
     examples = evidence.examples(answers.first, answers.second, answers.preference)
-    parameters = []
-    for prior, count in zip(*np.unique(priors, return_counts=True), strict=True):
-        ensemble = Ensemble(sizes, count, rng, *_PRIORS[prior])
-        ensemble.train(examples, 200)
-        parameters.append(ensemble.parameters())
-    return Network(sizes, np.concatenate(parameters), domain.scaling)
+    seeds = rng.integers(2**63, size=members)
+
+    def train(member: int) -> np.ndarray:
+        own = np.random.default_rng(seeds[member])
+        ensemble = Ensemble(sizes, 1, own, *_PRIORS[priors[member]])
+        shares = own.standard_exponential(examples.weights.shape, np.float32)
+        ensemble.train(examples._replace(weights=examples.weights * shares), 200)
+        return ensemble.parameters()[0]
+
+    return Network(sizes, list(parallel_map(train, rng.permutation(members))), domain.scaling)

@@ -69,15 +69,17 @@ class Scores(Result):
     def sections(self) -> Sequence[Section]:
         table = self.to_polars()
         if self.rank_acceptability is not None:
-            notes = [f"Nine in ten of the {self.members} networks give a rank in each range."]
+            notes = [
+                f"rank_from to rank_to holds the ranks given by 90% of {self.members} networks."
+            ]
         elif self.members == 1:
             notes = ["This model is a single network, so it can't say how sure it is."]
         else:
             notes = [f"Chances of each rank are given for up to {MAX_INDEXED:,} alternatives."]
         if count := int(self.outside.sum()):
             notes.append(
-                f"{count:,} of {len(self.outside):,} alternatives are outside the model's range of "
-                f"{listing(self.outside_criteria)}: their utilities are extrapolated."
+                f"Outside the model's range of {listing(self.outside_criteria)}, and so "
+                f"extrapolated: {count:,} of {len(self.outside):,}."
             )
         else:
             table = table.drop("outside")

@@ -10,7 +10,7 @@ layers, stay in the L1 cache, and a tile of sums for two units stays in register
 import numpy as np
 
 from simfw_kernels.jit import inline, kernel
-from simfw_kernels.lanes import fma, load, store, total
+from simfw_kernels.lanes import fma, load, splat, store, total
 from simfw_kernels.neural.functions import aligned, load_tile, splat_tile, tanh, tile_width
 
 ROWS = 64
@@ -54,16 +54,16 @@ def _take_rows(
 ) -> bool:
     """Transpose and scale rows into a block, padded with the centre. False if one is not finite."""
     inputs = points.shape[1]
-    doubt = load(scaling, 0, 1) * 0.0
     for k in range(inputs):
         for row in range(count):
             store(block, k * ROWS + row, load(points, (start + row) * inputs + k, 1))
         for row in range(count, ROWS):
             store(block, k * ROWS + row, load(scaling, k, 1))
+    doubt = splat(scaling[0, 0], ROWS) * 0.0
     for k in range(inputs):
         x = (load(block, k * ROWS, ROWS) - scaling[0, k]) * scaling[1, k]
         store(block, k * ROWS, x)
-        doubt += total(x * 0.0)
+        doubt = fma(x, 0.0, doubt)
     return total(doubt) == 0
 
 

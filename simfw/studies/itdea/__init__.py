@@ -1,0 +1,1 @@
+"""iTDEA under a simulated decision maker and under its model, as in Pedro and Takahashi."""
