@@ -11,21 +11,24 @@ import torch
 from botorch.exceptions import ModelFittingError
 from botorch.fit import fit_gpytorch_mll
 from botorch.models.pairwise_gp import PairwiseGP, PairwiseLaplaceMarginalLogLikelihood
+from linear_operator.utils.errors import NotPSDError
 
 
 def predict(pairs: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The posterior mean at ``points``, given pairs (winner, loser) of points in the unit box."""
+    """The posterior mean at ``points``, given pairs (winner, loser) of points in the unit box.
+
+    NaN if BoTorch can't fit them.
+    """
     seen, places = np.unique(pairs.reshape(-1, pairs.shape[-1]), axis=0, return_inverse=True)
-    model = PairwiseGP(torch.tensor(seen), torch.tensor(places.reshape(-1, 2)))
     try:
-        # Keep the best point found when a line search gives up, which BoTorch would discard.
+        model = PairwiseGP(torch.tensor(seen), torch.tensor(places.reshape(-1, 2)), jitter=1e-4)
         evidence = PairwiseLaplaceMarginalLogLikelihood(model.likelihood, model)
+        # Keep the best point found when a line search gives up, which BoTorch would discard.
         fit_gpytorch_mll(evidence, warning_handler=lambda _: True)
-    except ModelFittingError:
-        print(f"A fit to {len(pairs)} answers failed; its defaults are used.", file=sys.stderr)
-        model.eval()
-    with torch.no_grad():
-        parts = [model.posterior(part).mean[:, 0] for part in torch.tensor(points).split(250)]
+        with torch.no_grad():
+            parts = [model.posterior(part).mean[:, 0] for part in torch.tensor(points).split(250)]
+    except (ModelFittingError, NotPSDError):
+        return np.full(len(points), np.nan)
     return torch.cat(parts).numpy()
 
 

@@ -78,13 +78,14 @@ def measure(replications: int, botorch: str | None) -> pl.DataFrame:
             np.savez(files[0], *(task[2] for task in tasks), points=unit)
             subprocess.run([botorch, Path(__file__).with_name("neural_gp.py"), *files], check=True)
             for (key, truth, _), values in zip(tasks, np.load(files[1]), strict=True):
-                rows.append({**key, "model": "BoTorch", **quality(values, truth)})
+                if np.isfinite(values).all():  # a failed fit does not count against it
+                    rows.append({**key, "model": "BoTorch", **quality(values, truth)})
     both = pl.col("hit", "tau")
-    errors = (both.std() / replications**0.5).name.suffix("_se")
+    errors = (both.std() / pl.len().sqrt()).name.suffix("_se")
     groups = pl.DataFrame(rows).group_by(
         "utility", "design", "model", "questions", maintain_order=True
     )
-    return groups.agg(both.mean(), errors, pl.col("coverage").mean())
+    return groups.agg(pl.len().alias("fits"), both.mean(), errors, pl.col("coverage").mean())
 
 
 def plot(table: pl.DataFrame, path: str) -> None:

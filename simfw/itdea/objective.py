@@ -77,7 +77,7 @@ class Objective:
             for _ in range(state.counts[EVALUATED], until):
                 breed(state)
                 self.admit(state, self(state.child, count))
-        elif not evolve(state, entry.address, *(self._extra or [np.empty(0)]), until):
+        elif not evolve(state, entry.address, (*self._extra, np.empty(0))[0], until):
             # Compiled code can't hand its exception over, so raise it again from Python.
             self(state.child, count)
             _refuse(state.child, state.outcome)

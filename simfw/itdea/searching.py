@@ -52,8 +52,8 @@ def search(
     from the ideal (0) to the nadir (1). At each of the ``interactions``, the guide picks a
     solution, and territories shrink in a narrower region around it, geometrically from
     ``first_territory`` to ``last_territory``. A decision maker picks from a few solutions, and
-    its choice is refined in ``closing`` more rounds at the end. A model picks from the whole archive. With no guide, the
-    whole front keeps ``first_territory``.
+    refines its choice in ``closing`` more rounds at the end. A model picks from the whole archive.
+    With no guide, the whole front keeps ``first_territory``.
 
     ``names`` are the objectives' names. ``ideal`` holds their least values, if those are known.
     """
@@ -95,12 +95,12 @@ def search(
 
     objectives = run.objectives()
     order = np.lexsort(objectives.T[::-1])
-    place = None if guide is None else run.pick(guide, labels, picks, closing)[0]
+    choice = None if guide is None else run.pick(guide, labels, picks, closing)[0]
     return Front(
         names=labels,
         variables=run.state.archive[order],
         objectives=objectives[order],
-        choice=None if place is None else int(np.flatnonzero(order == place)[0]),
+        choice=None if choice is None else int(np.flatnonzero(order == choice)[0]),
         picks=np.array(picks).reshape(-1, count),
         regions=state.regions[1 : len(picks) + 1],
         questions=guide.questions - asked_before if isinstance(guide, DecisionMaker) else 0,

@@ -72,7 +72,7 @@ class Model(Result):
 
     def outside(self, points: ArrayLike, names: Sequence[str] | None = None) -> np.ndarray:
         """Whether each row lies outside the domain, where the utility is a guess."""
-        return self.domain.outside(self._points(points, names)).any(1)
+        return np.asarray(self.domain.outside(self._points(points, names)).any(1))
 
     def score(self, alternatives: "TableSource | Alternatives") -> Scores:
         """Order a table of alternatives, and say how sure the ensemble is of each rank."""

@@ -112,7 +112,7 @@ def score_alternatives(model: "Model", alternatives: Alternatives) -> Scores:
         rank=rank,
         utility=utility,
         utility_sd=deviation,
-        outside=outside.any(1),
+        outside=np.asarray(outside.any(1)),
         outside_criteria=tuple(model.criteria[k] for k in np.flatnonzero(outside.any(0))),
         members=members,
         **indices,

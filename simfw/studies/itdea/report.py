@@ -82,5 +82,5 @@ def summarise(results: pl.LazyFrame) -> SearchFindings:
         results.group_by(_KEYS).agg(pl.col("optimum", *utilities).median()).with_columns(**gaps)
     )
     average = means(results, ["questions", "training_questions", *utilities], _KEYS, ["utility"])
-    in_order = (pl.col("utility").str.len_chars(), *_KEYS)
+    in_order = [pl.col("utility").str.len_chars(), *map(pl.col, _KEYS)]
     return SearchFindings(medians.collect().sort(in_order), average.sort(in_order))

@@ -1,0 +1,88 @@
+import shutil
+
+import polars as pl
+import pytest
+
+from simfw import neural
+
+DIRECTIONS = ("--min", "rent,Commute", "--max", "Size")
+
+
+@pytest.fixture(autouse=True)
+def folder(examples, tmp_path, monkeypatch):
+    shutil.copytree(examples / "neural", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_recorded_answers_make_a_model_that_orders_new_alternatives(cli, folder):
+    learning = ("learn", "flats.csv", "--answers", "answers.csv", "--out", "mine.json")
+    learned = cli(*learning, *DIRECTIONS, "--json", "--report", "model.html")
+    assert (learned.json["questions"], "Question" in learned.err) == (40, False)
+    assert learned.json["domain"]["minimise"] == ["Rent", "Commute"]
+    scoring = ("score", "mine.json", "new-flats.csv")
+    scores = cli(*scoring, "--json", "--out", "s.csv", "--report", "scores.html").json
+    assert set(scores["order"][-2:]) == {"Station Road", "Tower Loft"}
+    assert scores["outside"] == [False] * 7 + [True]
+    assert [sum(row) for row in scores["rank_acceptability"]] == pytest.approx([1] * 8)
+    assert pl.read_csv("s.csv")["alternative"].to_list() == scores["order"]
+    assert "extrapolated" in cli(*scoring).out
+    assert all("<img" in (folder / page).read_text() for page in ("model.html", "scores.html"))
+
+
+def test_an_interview_resumes_where_it_was_left(cli, folder):
+    def interview(out, typed):
+        return cli("learn", "flats.csv", "--out", out, "--questions", 6, "--json", typed=typed)
+
+    assert interview("parts.json", "1\n2\nsame\nquit\n").json["questions"] == 3
+    rest = interview("parts.json", "2\n2\n1\n1\n1\n")
+    assert rest.json["questions"] == 6
+    assert [f"Question {n}" in rest.err for n in (3, 4, 6, 7)] == [False, True, True, False]
+    interview("whole.json", "1\n2\nsame\n2\n2\n1\n")
+    cli("learn", "flats.csv", "--out", "again.json", "--answers", "parts.answers.json")
+    models = {(folder / f"{name}.json").read_text() for name in ("parts", "whole", "again")}
+    assert len(models) == 1
+
+
+def test_more_can_be_asked_after_recorded_answers(cli):
+    command = ("learn", "flats.csv", "--answers", "answers.csv", "--ask", "--invent", "--out", "m")
+    assert cli(*command, "--json", typed="1\n2\n").json["questions"] == 42
+    assert cli(*command, "--json", typed="1\n").json["questions"] == 43
+    asked, flats = (
+        neural.Answers.load("m.answers.json").first[-1],
+        neural.Alternatives.read("flats.csv"),
+    )
+    assert flats.name_of(asked) is None
+    assert (flats.values == asked).any(0).all()
+
+
+def test_a_published_method_that_is_cut_short_keeps_its_answers(cli, folder):
+    command = ("learn", "flats.csv", "--out", "m.json", "--method", "pivots", "--rows")
+    stopped = cli(*command, typed="1\n2\n")
+    assert (stopped.status, (folder / "m.json").exists()) == (1, False)
+    assert "m.answers.json" in stopped.err
+    assert cli(*command, typed="1\n2\n" * 50).status == 0
+    assert "single network" in cli("score", "m.json", "flats.csv", "--report", "s.html").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("learn flats.csv --out flats.csv", "overwritten"),
+        ("learn flats.csv --out new-flats.csv", "not a model"),
+        ("learn flats.csv --out .", "not a model"),
+        ("learn flats.csv --out m.json --report flats.csv", "overwritten"),
+        ("learn flats.csv --out m.json --min Rnt", "Did you mean 'Rent'"),
+        ("learn flats.csv --out m.json --min Rent --max rent", "both"),
+        ("learn flats.csv --out m.json --answers flats.csv", "better and worse"),
+        ("learn new-flats.csv --out m.json --answers answers.csv", "answers.csv, line 2"),
+        ("learn answers.csv --out m.json", "not a finite number"),
+        ("score flats.csv flats.csv", "not a simfw neural utility"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_lost(cli, folder, arguments, message):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    finished = cli(*arguments.split(), typed="1\n" * 5)
+    assert (finished.status, "Question" in finished.err) == (2, False)
+    assert message in finished.err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
