@@ -9,7 +9,7 @@ function with n − 1 degrees of freedom. For skewed data both cover too rarely 
 """
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy import special
 
 import simfw
 
@@ -19,7 +19,7 @@ def replicate(rng: np.random.Generator, data: str, n: int, mean: float) -> list[
     noise = rng.standard_normal(n) if data == "normal" else rng.standard_exponential(n) - 1
     sample = mean + noise
     estimate, error = sample.mean(), sample.std(ddof=1) / np.sqrt(n)
-    multipliers = {"t": stdtrit(n - 1, 0.975), "z": ndtri(0.975)}
+    multipliers = {"t": special.stdtrit(n - 1, 0.975), "z": special.ndtri(0.975)}
     return [
         {
             "method": method,
