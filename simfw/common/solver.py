@@ -22,9 +22,13 @@ _STATUS: dict[Any, Status] = {
     highspy.HighsModelStatus.kUnboundedOrInfeasible: "infeasible",
     highspy.HighsModelStatus.kTimeLimit: "time limit",
 }
-_EXACT = {"output_flag": False, "mip_rel_gap": 0.0, "mip_abs_gap": 1e-9}
+_INTEGER: dict[str, Any] = {
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 1e-9,
+    "mip_heuristic_run_feasibility_jump": False,
+}
 # Our linear programs are small and dense, so presolving costs more than it saves.
-_LINEAR = {
+_LINEAR: dict[str, Any] = {
     "presolve": "off",
     "solver": "simplex",
     "primal_feasibility_tolerance": 1e-9,
@@ -59,15 +63,20 @@ def _check(status: Any, step: str) -> None:
         raise SimfwError(f"HiGHS failed to {step}.")
 
 
-def _solver(integer: bool) -> Any:
-    """This thread's solver. A new model clears its basis, so no solve affects the next."""
-    name = "integer" if integer else "linear"
-    if not hasattr(_solvers, name):
-        highs = highspy.Highs()
-        for option, value in {**_EXACT, **({} if integer else _LINEAR), "threads": 1}.items():
-            _check(highs.setOptionValue(option, value), f"set {option}")
-        setattr(_solvers, name, highs)
-    return getattr(_solvers, name)
+def _new_solver(options: dict[str, Any]) -> Any:
+    highs = highspy.Highs()
+    for option, value in {"output_flag": False, "threads": 1, **options}.items():
+        _check(highs.setOptionValue(option, value), f"set {option}")
+    return highs
+
+
+def _solver(integer: bool, time_limit: float) -> Any:
+    """Small linear programs share this thread's solver. A new model clears what the last left."""
+    if integer or time_limit < np.inf:  # a solver's clock runs on from one model to the next
+        return _new_solver((_INTEGER if integer else _LINEAR) | {"time_limit": float(time_limit)})
+    if not hasattr(_solvers, "linear"):
+        _solvers.linear = _new_solver(_LINEAR)
+    return _solvers.linear
 
 
 @lru_cache(maxsize=256)
@@ -95,9 +104,7 @@ def maximise(
     if isinstance(rows, np.ndarray):
         rows = SparseRows(*_dense_pattern(*rows.shape), rows.ravel())
     height, width = len(rows.starts) - 1, len(objective)
-    highs = _solver(integer)
-    if integer:
-        highs.setOptionValue("time_limit", float(time_limit))
+    highs = _solver(integer, time_limit)
     sizes = (width, height, len(rows.values), _ROWWISE, _MAXIMISE, 0.0)
     bounds = (_each(lower, width), _each(upper, width))
     row_bounds = (_each(row_lower, height), _each(row_upper, height))

@@ -1,13 +1,16 @@
 """Show sections as text, and ask a person. Users' text is never read as markup or as controls."""
 
-import io
 import math
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from simfw.common.errors import InputError, resolve
 from simfw.common.result import Section
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_ROWS = 200
 """Rows shown of a printed table. JSON and Polars have them all."""
@@ -36,38 +39,35 @@ def cell_text(value: object, decimals: int | None = None) -> str:
     return f"{value:z.4g}"
 
 
+def _table_lines(frame: "pl.DataFrame", decimals: int | None) -> list[str]:
+    """Rich's tables take 0.1 ms a cell and cut wide ones short, so only its widths are used."""
+    from rich.cells import cell_len
+
+    columns = []
+    for series in frame.head(MAX_ROWS):
+        texts = [series.name, *(cell_text(value, decimals) for value in series.to_list())]
+        texts = [printable(text).replace("\n", " ") for text in texts]
+        widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+        align, widest = str.rjust if series.dtype.is_numeric() else str.ljust, max(widths)
+        cells = [align(t, widest + len(t) - width) for t, width in zip(texts, widths, strict=True)]
+        columns.append([cells[0], "-" * widest, *cells[1:]])
+    lines = [f" {'  '.join(row)}".rstrip() for row in zip(*columns, strict=True)]
+    if frame.height > MAX_ROWS:
+        lines.append(f" ... and {frame.height - MAX_ROWS:,} more rows")
+    return lines
+
+
 def render(sections: Iterable[Section]) -> str:
     """Sections as text. Tables are as wide as they need, so that no figure is ever cut short."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    rule = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
-    out = io.StringIO()
-    console = Console(
-        file=out,
-        width=100_000,
-        markup=False,
-        emoji=False,
-        highlight=False,
-        color_system=None,
-        force_jupyter=False,
-    )
+    lines = []
     for section in sections:
-        out.write(printable(section.title) + "\n")
+        lines.append(printable(section.title))
         for line in section.text.splitlines():
-            out.write(textwrap.fill(printable(line), 100, break_on_hyphens=False) + "\n")
-        if (frame := section.table) is not None:
-            table = Table(box=rule, show_edge=False, collapse_padding=True)
-            for name, dtype in frame.schema.items():
-                table.add_column(printable(name), justify="right" if dtype.is_numeric() else "left")
-            for row in frame.head(MAX_ROWS).iter_rows():
-                table.add_row(*(printable(cell_text(value, section.decimals)) for value in row))
-            console.print(table)
-            if frame.height > MAX_ROWS:
-                out.write(f" ... and {frame.height - MAX_ROWS:,} more rows\n")
-        out.write("\n")
-    return "\n".join(line.rstrip() for line in out.getvalue().rstrip().split("\n"))
+            lines.append(textwrap.fill(printable(line), 100, break_on_hyphens=False))
+        if section.table is not None:
+            lines += _table_lines(section.table, section.decimals)
+        lines.append("")
+    return "\n".join(lines).rstrip()
 
 
 def tell(text: str) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from simfw.common.solver import maximise
 from simfw.smaa.region import WeightRegion
 from simfw.smaa.tally import BLOCK_DRAWS, additive_indices
+from simfw_kernels.smaa.climbing import climb, new_tableau
 
 _LEVEL = 1e-13
 _SOLVER_ERROR = 1e-9
@@ -16,6 +17,24 @@ def _beats_somewhere(values: np.ndarray, margin: float) -> np.ndarray:
     for column in np.ascontiguousarray(values.T):
         beats |= column[:, None] > column + margin
     return beats
+
+
+class _Summits:
+    """Maximises one objective after another over a corner form, each from the last one's vertex."""
+
+    def __init__(self, walls: np.ndarray) -> None:
+        self._walls, d = walls, walls.shape[1] - 1
+        self._facets = np.vstack([np.eye(d, d + 1), walls])
+        self._state = new_tableau(self._facets)
+
+    def find(self, objective: np.ndarray) -> np.ndarray:
+        """The best vertex, with a 1 appended. HiGHS takes what the kernel can't certify."""
+        if climb(self._facets, *self._state, objective):
+            return np.append(self._state[0][-1, : len(objective) - 1], 1)
+        self._state = new_tableau(self._facets)
+        found = maximise(objective[:-1], self._walls[:, :-1], -self._walls[:, -1], lower=0)
+        assert found.x is not None  # the region is bounded and not empty
+        return np.append(found.x, 1)
 
 
 def possibly_better(values: np.ndarray, region: WeightRegion) -> np.ndarray:
@@ -36,19 +55,17 @@ def possibly_better(values: np.ndarray, region: WeightRegion) -> np.ndarray:
     centre = values @ polytope.output.sum(axis=1)
     closest_first = (centre[second] - centre[first]).argsort(kind="stable")
     first, second = first[closest_first], second[closest_first]
-    walls, never_by_column = np.ascontiguousarray(polytope.walls[:, :-1]), never.T.copy()
+    summits, never_by_column = _Summits(polytope.walls), never.T.copy()
     for at, (i, j) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
         if possible[i, j]:
             continue
         if not (never[i] & never_by_column[j]).any():
             lead = (values[i] - values[j]) @ polytope.output
             scale = np.abs(lead).max()
-            found = maximise(lead[:-1] / scale, walls, -polytope.walls[:, -1], lower=0)
-            assert found.x is not None  # the region is bounded and not empty
-            at_vertex = values @ (polytope.output @ np.append(found.x, 1))
-            later = first[at:], second[at:]
-            shown = at_vertex[later[0]] - at_vertex[later[1]] > 100 * _SOLVER_ERROR * size
-            possible[later[0][shown], later[1][shown]] = True
-            possible[i, j] = found.bound * scale + lead[-1] > _SOLVER_ERROR * scale + _LEVEL * size
+            vertex = summits.find(lead / scale)
+            if lead @ vertex > _SOLVER_ERROR * scale + _LEVEL * size:
+                there, later = values @ (polytope.output @ vertex), (first[at:], second[at:])
+                shown = there[later[0]] - there[later[1]] > 100 * _SOLVER_ERROR * size
+                possible[i, j] = possible[later[0][shown], later[1][shown]] = True
         never[i, j] = never_by_column[j, i] = not possible[i, j]
     return possible

@@ -19,7 +19,7 @@ from simfw.smaa.tally import Evaluate
 from simfw_kernels.smaa import CHAINS
 from simfw_kernels.smaa.linear import aligned, combine
 from simfw_kernels.smaa.streams import fill_uniform, new_stream
-from simfw_kernels.smaa.uncertain import add_terms, apply_ramps, count_firsts
+from simfw_kernels.smaa.uncertain import add_terms, apply_ramps, count_firsts, largest_surprises
 
 _CACHED_NUMBERS = 2**15
 _SHAKES = 10
@@ -101,14 +101,15 @@ class ValueModel:
     ) -> np.ndarray:
         """How often each contender is best under its own line of ``weights``."""
         fixed = (weights @ self._fixed.T).take(region.level_classes(self._fixed), axis=1)
-        rivals = (-weights @ self.expected.T).argsort(axis=1)
+        expected, means = weights @ self.expected.T, self.expected - self._fixed
         sizes = split(rows * CHAINS, PART_DRAWS if len(self._ramps) < 1000 else 8 * CHAINS)
-        own = (self._starts, self._parameter_of, contenders, weights, fixed, rivals)
+        own = (contenders, weights, fixed, expected, (-expected).argsort(axis=1))
 
         def count(part: int) -> np.ndarray:
             firsts = np.zeros(len(contenders))
             for _, terms in self._terms(new_stream(key, part), sizes[part] // CHAINS):
-                count_firsts(terms, *own, firsts)
+                drawn = (terms, self._starts, self._parameter_of)
+                count_firsts(*drawn, largest_surprises(*drawn, means), *own, firsts)
             return firsts
 
         return np.asarray(sum(parallel_map(count, range(len(sizes))))) / (rows * CHAINS)

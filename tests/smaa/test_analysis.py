@@ -106,6 +106,14 @@ def test_relations_match_one_program_per_pair(n, k, comparisons, coarse, seed):
     np.testing.assert_array_equal(found, np.array(lead) > 1e-9)
 
 
+def test_highs_takes_over_from_the_kernel(monkeypatch):
+    values, A = ref.random_problem(np.random.default_rng(0), 60, 9, 30)
+    region = smaa.WeightRegion(A, np.zeros(len(A)))
+    quick = smaa.possibly_better(values, region)
+    monkeypatch.setattr("simfw.smaa.relations.climb", lambda *_: False)
+    np.testing.assert_array_equal(smaa.possibly_better(values, region), quick)
+
+
 def test_what_no_draw_shows_is_still_possible():
     found = analyse([[1, 0, 0], [1 - 1e-7, 1, 1], [0, 0, 1]], prefer="w2 <= 0.6")
     assert found.pairwise_winning[1, 0] == 1

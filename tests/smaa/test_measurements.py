@@ -135,6 +135,20 @@ def test_unknown_value_functions_match_rejection_sampling():
     assert_tallies(found, values[kept])
 
 
+def test_confidence_among_many_rivals():
+    rng = np.random.default_rng(0)
+    means, sds = rng.random((40, 3)), rng.choice([0, 0.01, 0.1], (40, 3))
+    cells = np.char.add(np.char.mod("normal(%r,", means.astype(object)), np.char.mod("%g)", sds))
+    bent = {"value": [[0, 0], [0.5, 0.7], [1, 1]]}
+    found = smaa.analyse(smaa.Problem(cells.tolist(), criteria=dict.fromkeys("xyz", bent)), 20_000)
+    x = rng.normal(means, sds, (20_000, 40, 3))
+    partial = np.minimum(1.4 * x, 0.4 + 0.6 * x)
+    for i in np.flatnonzero(found.rank_acceptability[:, 0]):
+        share = ((partial @ found.central_weights[i]).argmax(axis=1) == i).mean()
+        error = math.sqrt(2 * max(share * (1 - share), 1e-4) / 20_000)
+        assert abs(found.confidence[i] - share) < 4.5 * error
+
+
 def test_a_comparison_speaks_of_expected_values():
     """Means of (0.5, 0) against (0, 1) make A > B the same as x > 2 y."""
     table = {"A": {"x": "0..1", "y": 0}, "B": {"x": 0, "y": 1}}

@@ -16,7 +16,14 @@ _PAD = 8
 
 
 @inline
-def _add_row(frame: np.ndarray, to: int, source: int, factor: float) -> None:
+def padded(width: int) -> int:
+    """The width that the row operations need for this many columns."""
+    return width + -width % _PAD
+
+
+@inline
+def add_row(frame: np.ndarray, to: int, source: int, factor: float) -> None:
+    """Add a multiple of one row to another."""
     width = frame.shape[1]
     for at in range(0, width, _PAD):
         moved = fma(
@@ -26,7 +33,8 @@ def _add_row(frame: np.ndarray, to: int, source: int, factor: float) -> None:
 
 
 @inline
-def _scale_row(frame: np.ndarray, row: int, factor: float) -> None:
+def scale_row(frame: np.ndarray, row: int, factor: float) -> None:
+    """Multiply a row."""
     for at in range(row * frame.shape[1], (row + 1) * frame.shape[1], _PAD):
         store(frame, at, load(frame, at, _PAD) * factor)
 
@@ -49,15 +57,15 @@ def _inscribe(frame: np.ndarray, facets: int) -> np.ndarray:
     John's weights (Cohen, Cousins, Lee and Yang 2019), which fade for redundant facets.
     """
     d, width = frame.shape[0] - 1, frame.shape[1]
-    weights = np.zeros(facets + -facets % _PAD)
+    weights = np.zeros(padded(facets))
     step = np.empty(width)
     for i in range(facets):
         weights[i] = d / facets
     for _ in range(1000):
         for a in range(d):
-            _scale_row(frame, a, 1 / np.sqrt(_inner(frame, a, a, weights)))
+            scale_row(frame, a, 1 / np.sqrt(_inner(frame, a, a, weights)))
             for b in range(a + 1, d):
-                _add_row(frame, b, a, -_inner(frame, a, b, weights))
+                add_row(frame, b, a, -_inner(frame, a, b, weights))
         overreach = decrement = 0.0
         for i in range(facets):
             reach = 0.0
@@ -131,7 +139,7 @@ def corner_form(
     Each ``y`` is the distance from one facet, so a step along an axis leaves d - 1 facets alone.
     """
     (facets, d), outputs = normals.shape, len(inside)
-    frame = np.zeros((d + 1, facets + outputs + -(facets + outputs) % _PAD))
+    frame = np.zeros((d + 1, padded(facets + outputs)))
     for i in range(facets):
         for a in range(d):
             frame[a, i] = normals[i, a] / slack[i]
@@ -151,10 +159,10 @@ def corner_form(
             if not is_axis[a] and (axis < 0 or abs(frame[a, facet]) > abs(frame[axis, facet])):
                 axis = a
         is_axis[axis], is_wall[facet] = True, False
-        _scale_row(frame, axis, -1 / frame[axis, facet])
+        scale_row(frame, axis, -1 / frame[axis, facet])
         for a in range(d + 1):
             if a != axis:
-                _add_row(frame, a, axis, frame[a, facet])
+                add_row(frame, a, axis, frame[a, facet])
 
     walls, output = np.empty((facets - d, d + 1)), np.empty((outputs, d + 1))
     wall = 0

@@ -13,7 +13,9 @@ from simfw_kernels.lanes import (
     any_lane,
     convert,
     fma,
+    highest,
     load,
+    lowest,
     maximum,
     minimum,
     splat,
@@ -70,32 +72,67 @@ def _value(
 
 
 @kernel
+def largest_surprises(
+    terms: np.ndarray, starts: np.ndarray, weight_of: np.ndarray, means: np.ndarray
+) -> np.ndarray:
+    """For each alternative, how far its sums of terms by weight ever lie from ``means`` (n, k).
+
+    Under weights of length r, its value then exceeds its mean by at most r times that distance.
+    """
+    size, surprises = terms.shape[1], np.empty(len(means))
+    for i in range(len(means)):
+        largest = splat(0.0, HALF)
+        for at in range(0, size, HALF):
+            squares = part = splat(0.0, HALF)
+            for term in range(starts[i], starts[i + 1]):
+                part += load(terms, term * size + at, HALF)
+                if term + 1 == starts[i + 1] or weight_of[term + 1] != weight_of[term]:
+                    part -= means[i, weight_of[term]]
+                    squares, part = fma(part, part, squares), splat(0.0, HALF)
+            largest = maximum(largest, squares)
+        surprises[i] = np.sqrt(highest(largest))
+    return surprises
+
+
+@kernel
 def count_firsts(
     terms: np.ndarray,
     starts: np.ndarray,
     weight_of: np.ndarray,
+    surprises: np.ndarray,
     contenders: np.ndarray,
     central: np.ndarray,
     fixed: np.ndarray,
+    expected: np.ndarray,
     rivals: np.ndarray,
     firsts: np.ndarray,
 ) -> None:
     """Add to ``firsts[c]`` how often ``contenders[c]`` is best under the weights ``central[c]``.
 
-    ``fixed[c]`` has each alternative's fixed part under those weights, and ``rivals[c]`` lists the
-    alternatives, strongest first, so that a lost cause ends early. Those that tie share a first.
+    ``fixed[c]`` and ``expected[c]`` have each alternative's fixed part and mean value under those
+    weights, and ``rivals[c]`` lists them from the highest mean. Rivals are passed over where their
+    ``surprises`` can't reach a value that is still unbeaten. Those that tie share a first.
     """
+    greatest = 0.0
+    for surprise in surprises:
+        greatest = max(greatest, surprise)
     for c in range(len(contenders)):
-        i, weights = contenders[c], central[c]
+        i, weights, length = contenders[c], central[c], 0.0
+        for weight in weights:
+            length += weight**2
+        length = np.sqrt(length)
         for at in range(0, terms.shape[1], HALF):
             mine = _value(terms, at, starts[i], starts[i + 1], weight_of, weights) + fixed[c, i]
-            sharers = splat(1.0, HALF)
+            sharers, unbeaten = splat(1.0, HALF), lowest(mine)
             for j in rivals[c]:
-                if j != i:
+                reach = expected[c, j] + 1e-9 * (1 + abs(expected[c, j]))
+                if reach + length * greatest < unbeaten:
+                    break
+                if j != i and reach + length * surprises[j] >= unbeaten:
                     theirs = _value(terms, at, starts[j], starts[j + 1], weight_of, weights)
                     theirs += fixed[c, j]
-                    level = convert(theirs == mine, np.float64)
-                    sharers = where(theirs > mine, np.inf, sharers + level)
-                    if not any_lane(sharers < np.inf):
-                        break
-            firsts[c] += total(1.0 / sharers)
+                    if any_lane(theirs >= mine):
+                        sharers += convert(theirs == mine, np.float64)
+                        mine = where(theirs > mine, np.inf, mine)
+                        unbeaten = lowest(mine)
+            firsts[c] += total(where(mine < np.inf, 1.0 / sharers, 0.0))

@@ -131,16 +131,21 @@ def _cheapest_reversal(
     winner, loser = np.divmod(pairs, n)
     change = gain[loser, winner] - gain[winner, loser]
     allowed = change > -np.inf
-    found = maximise(
+    program = (
         np.where(allowed, change, 0.0),
         SparseRows(np.arange(0, len(tails) + 1, 3), columns, np.where(along, -1.0, 1.0)),
-        row_upper=2.0 - along.reshape(-1, 3).sum(axis=1),
-        lower=0,
-        upper=allowed.astype(float),
-        integer=True,
-        time_limit=time_left(deadline),
+        -np.inf,
+        2.0 - along.reshape(-1, 3).sum(axis=1),
+        0,
+        allowed.astype(float),
     )
+    # The relaxation is much quicker, and its optimum is nearly always whole.
+    found = maximise(*program, time_limit=time_left(deadline))
+    bound = found.bound if found.status == "optimal" else 0.0
+    if found.x is None or found.status != "optimal" or abs(found.x - found.x.round()).max() > 1e-9:
+        found = maximise(*program, integer=True, time_limit=time_left(deadline))
+        bound = min(bound, found.bound)
     before = favoured.copy()
     if found.x is not None:
-        before[winner, loser], before[loser, winner] = found.x == 0, found.x == 1
-    return before, -found.bound, found.status == "optimal"
+        before[winner, loser], before[loser, winner] = found.x < 0.5, found.x >= 0.5
+    return before, -bound, found.status == "optimal"
