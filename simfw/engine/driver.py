@@ -48,7 +48,12 @@ class Driver:
         self._worked = writer.results.ledger.total() > 0
         self._failed = self._despair = 0
         self._failed_cells: set[int] = set()
+        self._untimed: dict[int, float] = {}
         self.cpus: list[str] = []
+        self.schedule.recall(
+            max((session.get("slowest", 0.0) for session in writer.manifest.sessions), default=0.0),
+            (cell for cell in self._cells if writer.results.ledger[cell]),
+        )
         if precision is not None:
             known = [name for name in precision.targets if name in writer.results.kinds]
             for table in writer.results.tables(known):
@@ -81,12 +86,14 @@ class Driver:
             # Until something has come back, a mistake in the study should not fill the cluster.
             piloting = not self.schedule.settled and time.monotonic() < pilot_ends
             self._hand_out(pool, min(2, pool.room) if piloting else pool.room)
+            self._abandon_hung(pool)
             self._writer.write_if_due()
             show(self.schedule.settled, self.schedule.total, self._failed)
             with interrupts.allowed():
                 ended = pool.wait(0.25)
             if ended is not None:
                 batch, losses = self._under_way.pop(ended[0])
+                self._untimed.pop(ended[0], None)
                 if isinstance(ended[1], Lost):
                     self._retry(batch, losses + 1, ended[1])
                 else:
@@ -106,7 +113,17 @@ class Driver:
             batch = replace(batch, kinds=self._writer.results.kinds, timeout=timeout)
             ticket = next(self._tickets)
             self._under_way[ticket] = batch, losses
+            if timeout is None:
+                self._untimed[ticket] = time.monotonic()
             pool.submit(ticket, batch, batch.seconds + self.schedule.slowest(batch.spans))
+
+    def _abandon_hung(self, pool: Pool) -> None:
+        """Watch the first batches, which left before any timeout could be known."""
+        for ticket, left in list(self._untimed.items()):
+            batch, _ = self._under_way[ticket]
+            if time.monotonic() - left > (self.schedule.timeout(batch.spans) or math.inf):
+                del self._untimed[ticket]
+                pool.abandon(ticket)
 
     def _retry(self, batch: Batch, losses: int, lost: Lost) -> None:
         if batch.isolated and lost.worker_died and losses >= _SUSPECT_LOSSES:

@@ -9,6 +9,7 @@ import dis
 import functools
 import hashlib
 import logging
+import os
 import pickle
 import sys
 from collections.abc import Iterator, Mapping, Set
@@ -17,7 +18,15 @@ from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from simfw.common.errors import InputError
-from simfw.engine.modules import Source, digest, imported_names, is_ours, read_module, source_of
+from simfw.engine.modules import (
+    STUDY_MODULE,
+    Source,
+    digest,
+    imported_names,
+    is_ours,
+    read_module,
+    source_of,
+)
 from simfw.engine.streams import GENERATOR_TYPES, GLOBAL_GENERATORS
 
 _NOT_CONTENT = {"_abc_impl"} | {
@@ -38,6 +47,9 @@ class Fingerprint:
         while isinstance(inner, functools.partial):
             inner = inner.func
         self.home: str = getattr(inner, "__module__", None) or "__main__"
+        self._followed = {"__main__", STUDY_MODULE} | (
+            set() if _is_library(self.home) else {self.home}
+        )
         self._visited: set[str] = set()
         self._open: list[int] = []
         self._known: dict[int, tuple[Any, str]] = {}
@@ -63,6 +75,8 @@ class Fingerprint:
             return type(value).__name__, [self.of(item) for item in value]
         if isinstance(value, Set):
             return sorted(map(self.of, value))
+        if value is os.environ:
+            return "the environment"
         if isinstance(value, Mapping):
             return [(self.of(key), self.of(item)) for key, item in value.items()]
         if isinstance(value, FunctionType | type):
@@ -96,7 +110,7 @@ class Fingerprint:
 
     def _definition(self, value: Any) -> Any:
         module = value.__module__ or ""
-        if module != self.home or (module != "__main__" and _is_library(module)):
+        if module not in self._followed:
             self._module(module)
             if "<" not in value.__qualname__ and not hasattr(value, "__wrapped__"):
                 return module, value.__qualname__
@@ -144,11 +158,8 @@ class Fingerprint:
         if isinstance(value, ModuleType):
             for inner in _submodules(value, code.co_names):
                 self._module(inner)
-        key = (
-            name
-            if function.__globals__.get("__name__") == self.home
-            else f"{function.__module__}.{name}"
-        )
+        module = function.__globals__.get("__name__")
+        key = name if module in self._followed else f"{module}.{name}"
         if key not in self.parts and not name.startswith("__") and id(value) not in self._open:
             self.parts[key] = ""
             self.parts[key] = digest(self.of(value))

@@ -11,10 +11,8 @@ from typing import Any
 
 from simfw.common.errors import InputError
 from simfw.common.files import FilePath, read_bytes, read_toml, validate
-from simfw.engine.modules import is_ours, source_of
+from simfw.engine.modules import STUDY_MODULE, is_ours, source_of
 from simfw.engine.study import Study
-
-STUDY_MODULE = "__study__"
 
 
 @contextmanager

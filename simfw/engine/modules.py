@@ -14,6 +14,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+STUDY_MODULE = "__study__"
+"""The name under which a study file is loaded."""
+
 _OURS = ("simfw", "simfw_kernels")
 # These parts of simfw run a study or show its results, and don't decide its rows.
 _MACHINERY = re.compile(

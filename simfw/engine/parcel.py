@@ -15,8 +15,7 @@ import cloudpickle
 from simfw.common.errors import InputError, SimfwError, listing
 from simfw.engine.batch import Runner
 from simfw.engine.fingerprint import Fingerprint
-from simfw.engine.loading import STUDY_MODULE
-from simfw.engine.modules import Shipped, Source, digest, is_ours, source_of
+from simfw.engine.modules import STUDY_MODULE, Shipped, Source, digest, is_ours, source_of
 from simfw.engine.streams import GLOBAL_GENERATORS, global_generator
 from simfw.engine.study import Study
 
@@ -50,12 +49,10 @@ class _Pickler(cloudpickle.Pickler):
 
 def pack(study: Study, fingerprint: Fingerprint) -> bytes:
     """The study's function and settings, the values that they refer to, and the user's modules."""
-    home = sys.modules.get(fingerprint.home)
-    own = fingerprint.home == STUDY_MODULE or (
-        not is_ours(fingerprint.home) and source_of(fingerprint.home) is not None
-    )
     # The study's own module travels by value, as it may read files or start a run when imported.
-    by_value = [home] if home is not None and own else []
+    own = not is_ours(fingerprint.home) and source_of(fingerprint.home) is not None
+    names = {STUDY_MODULE, fingerprint.home} if own else {STUDY_MODULE}
+    by_value = [sys.modules[name] for name in names if name in sys.modules]
     pickler = _Pickler(content := io.BytesIO())
     for module in by_value:
         cloudpickle.register_pickle_by_value(module)

@@ -32,6 +32,9 @@ class Pool(Protocol):
     def submit(self, ticket: int, batch: Batch, expected: float) -> None:
         """Start a batch that should take no more than ``expected`` seconds."""
 
+    def abandon(self, ticket: int) -> None:
+        """Kill the worker of a batch that has hung. The batch comes back lost."""
+
     def wait(self, seconds: float) -> tuple[int, Outcome | Lost] | None:
         """The next batch to end, if one does in time. Each ticket comes back once."""
 
@@ -47,6 +50,9 @@ class InProcess:
 
     def submit(self, ticket: int, batch: Batch, expected: float) -> None:
         self._queue.append((ticket, batch))
+
+    def abandon(self, ticket: int) -> None:
+        """Nothing runs between waits, so there is never anything to end."""
 
     def wait(self, seconds: float) -> tuple[int, Outcome]:
         ticket, batch = self._queue.popleft()

@@ -143,6 +143,7 @@ def run_study(
                     driver.drive(pool, interrupts, show)
                 finally:
                     session["replications"] = driver.schedule.settled
+                    session["slowest"] = driver.schedule.slowest_of_all
                     writer.write()  # before Ray is stopped, which takes a while
     if precision is not None and precision.missed:
         tell(

@@ -34,7 +34,7 @@ class Schedule:
         self._turns: deque[int] = deque()
         self._waiting = 0
         self._typical: float | None = None
-        self._slowest = 0.0
+        self.slowest_of_all = 0.0
         self.total = 0
         self.settled = 0
 
@@ -46,6 +46,12 @@ class Schedule:
         self._cells.setdefault(index, _Cell()).unsettled += len(numbers)
         self.total += len(numbers)
         self.give_back(Span(index, *ends) for ends in numbers)
+
+    def recall(self, slowest: float, cells: Iterable[int]) -> None:
+        """Take in the slowest replication of earlier sessions, and the cells that they ran."""
+        self.slowest_of_all = slowest
+        for index in cells:
+            self._cells.setdefault(index, _Cell()).slowest = slowest
 
     def give_back(self, spans: Iterable[Span]) -> None:
         """Return replications that were taken but not run."""
@@ -92,7 +98,7 @@ class Schedule:
             if taken:
                 cell.cost = max(_LEAST_COST, taken / (stop - start))
                 cell.slowest = max(cell.slowest, cell.cost)
-                self._slowest = max(self._slowest, cell.cost)
+                self.slowest_of_all = max(self.slowest_of_all, cell.cost)
                 seconds, count = seconds + taken, count + stop - start
             if not cell.unsettled:
                 idle.append(index)
@@ -102,15 +108,15 @@ class Schedule:
 
     def timeout(self, spans: Iterable[Span]) -> float | None:
         """When one of these replications counts as hung. None until any replication has ended."""
-        if not self._slowest:
+        if not self.slowest_of_all:
             return None
         limits = []
         for span in spans:
             slowest = self._cells[span.cell].slowest
             least, multiple = HUNG_IN_CELL if slowest else HUNG_IN_RUN
-            limits.append(max(least, multiple * (slowest or self._slowest)))
+            limits.append(max(least, multiple * (slowest or self.slowest_of_all)))
         return max(limits)
 
     def slowest(self, spans: Iterable[Span]) -> float:
         """The longest that a replication of these cells, or else of any, is known to take."""
-        return max(self._cells[span.cell].slowest or self._slowest for span in spans)
+        return max(self._cells[span.cell].slowest or self.slowest_of_all for span in spans)

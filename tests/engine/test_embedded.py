@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import psutil
 import pytest
 
 import simfw
+from simfw.engine import schedule
 from tests.engine.support import rows, stored, wait_until, write
 
 STUDY = """
@@ -85,6 +87,39 @@ def test_a_crash_or_a_hang_costs_only_its_replication(tmp_path):
     assert kinds == {"crash": "crash", "exit": "crash", "hang": "timeout", "raise": "exception"}
     assert all("test_embedded.py" in failures[f]["traceback"] for f in ("crash", "hang", "raise"))
     assert 'raise ValueError("doomed")' in failures["raise"]["traceback"]
+
+
+def test_a_first_replication_that_hangs_is_found_without_a_timeout(tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule, "HUNG_IN_CELL", (1.0, 1))
+    simfw.run(simfw.Study(lambda rng: {"u": rng.random()}), tmp_path / "a", in_process=True)
+    first = rows(tmp_path / "a")["u"][0]
+
+    def replicate(rng):
+        while rng.random() == first:
+            time.sleep(10_000)
+        return {"x": 1}
+
+    for _ in range(2):  # when resumed, it is all that is left
+        status = simfw.run(simfw.Study(replicate, replications=20), tmp_path / "b", workers=2)
+        assert (status.complete, status.failures[0]["kind"]) == (19, "timeout")
+
+
+def test_functions_of_the_study_file_travel_when_the_study_is_imported(tmp_path):
+    write(tmp_path / "model.py", "def replicate(rng, step): return {'x': step(1)}")
+    text = """
+        import numba, simfw
+        from model import replicate
+
+        @numba.njit
+        def step(x):
+            return x + 1
+
+        study = simfw.Study(replicate, settings={"step": step}, replications=2)
+    """
+    simfw.run(write(tmp_path / "study.py", text), tmp_path / "out", workers=1)
+    assert rows(tmp_path / "out")["x"].to_list() == [2, 2]
+    with pytest.raises(simfw.InputError, match="setting step"):
+        simfw.run(write(tmp_path / "study.py", text.replace("+ 1", "+ 2")), tmp_path / "out")
 
 
 @pytest.fixture

@@ -154,14 +154,17 @@ def test_edits_that_cannot_change_rows_are_accepted(tmp_path, name, old, new, co
     assert edited(tmp_path, name, old, new).complete == complete
 
 
-def test_a_run_continues_in_another_process_and_folder(tmp_path, family):
+def test_a_run_continues_in_another_process_and_folder_and_as_a_script(tmp_path, family):
     for file, text in FILES.items():
         write(tmp_path / "first" / file, text)
     run(tmp_path / "first/study.py", tmp_path / "first/out")
     (tmp_path / "first").rename(tmp_path / "moved")
     arguments = ["moved/study.py", "--out", "moved/out", "--in-process", "--replications", 3]
     family.finish(family.simfw("run", *arguments))
-    assert simfw.status(tmp_path / "moved/out").complete == 3
+    script = textwrap.dedent(FILES["study.py"])
+    script += "simfw.run(study, 'moved/out', replications=4, in_process=True)"
+    family.finish(family.start(write(tmp_path / "moved/study.py", script)))
+    assert simfw.status(tmp_path / "moved/out").complete == 4
 
 
 def test_a_study_may_fill_its_own_cache(tmp_path):

@@ -63,15 +63,15 @@ class Host:
         self._tasks = tasks.Tasks(parcel, self._later, self._send)
         self._tasks.review()
 
-    def _submit(self, *arguments: Any) -> None:
-        self._tasks.submit(*arguments)
+    def _call(self, method: str, *arguments: Any) -> None:
+        getattr(self._tasks, method)(*arguments)
 
     def listen(self) -> NoReturn:
         """Take the driver's messages until it has gone, then end all that was started here."""
         with suppress(EOFError, OSError):
             self._later(self._start, *self._driver.recv())
             while True:
-                self._later(self._submit, *self._driver.recv())
+                self._later(self._call, *self._driver.recv())
         if self._leave is not None:
             left = threading.Event()
             self._later(self._leave)

@@ -49,7 +49,10 @@ class RayPool:
             self._host.send(message)
 
     def submit(self, ticket: int, batch: Batch, expected: float) -> None:
-        self.send(ticket, pickle.dumps(batch), expected, batch.timeout)
+        self.send("submit", ticket, pickle.dumps(batch), expected, batch.timeout)
+
+    def abandon(self, ticket: int) -> None:
+        self.send("abandon", ticket)
 
     def wait(self, seconds: float) -> tuple[int, Outcome | Lost] | None:
         try:

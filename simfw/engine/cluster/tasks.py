@@ -5,6 +5,7 @@ on the node that was last heard from, the first copy to finish counts, and the o
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -60,6 +61,7 @@ class _Flight:
     batch: bytes
     patience: float
     due: float
+    timeout: float
     copies: list[Any] = field(default_factory=list)
     nodes_tried: set[str] = field(default_factory=set)
 
@@ -81,10 +83,9 @@ class Tasks:
 
     def submit(self, ticket: int, batch: bytes, expected: float, timeout: float | None) -> None:
         patience = _LEAST_PATIENCE + _PATIENCE_PER_SECOND * expected
-        if len(self._cpus) <= 1 and not self._heard.keys() - self._cpus.keys():
-            # With no other node to turn to, a copy only helps if the worker's own timer is frozen.
-            patience += timeout or 3600
-        self._flights[ticket] = _Flight(batch, patience, time.monotonic() + patience)
+        self._flights[ticket] = _Flight(
+            batch, patience, time.monotonic() + patience, timeout or math.inf
+        )
         self._launch(ticket, _batch)
 
     def _launch(self, ticket: int, task: Any) -> None:
@@ -109,25 +110,39 @@ class Tasks:
             if flight.copies and not died:
                 return
             self._send(("lost", ticket, str(error), died))
-        for other in self._flights.pop(ticket).copies:
-            ray.cancel(other, force=True)
+        self._drop(ticket)
+
+    def _drop(self, ticket: int) -> None:
+        for copy in self._flights.pop(ticket).copies:
+            ray.cancel(copy, force=True)
+
+    def abandon(self, ticket: int) -> None:
+        """End a batch that has hung, unless it has ended already."""
+        if ticket in self._flights:
+            self._send(("lost", ticket, "It ran for too long.", True))
+            self._drop(ticket)
 
     def review(self) -> None:
         """Report the cluster's size, and copy the batches that are overdue."""
         nodes = (node for node in ray.nodes() if node["Alive"])
         cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in nodes}
         self._cpus = {node: count for node, count in cpus.items() if count}
+        self._heard = dict.fromkeys(self._cpus, 0.0) | self._heard
         self._send(("cpus", sum(cpus.values())))
         now = time.monotonic()
         for ticket, flight in self._flights.items():
-            if now < flight.due or not self._cpus:
+            # With only one node, a copy helps only if a worker is frozen with its own timer.
+            if (
+                now < flight.due + (flight.timeout if len(self._heard) == 1 else 0)
+                or not self._cpus
+            ):
                 continue
             if len(flight.copies) > 1:
                 ray.cancel(flight.copies.pop(), force=True)
             if flight.nodes_tried >= self._cpus.keys():
                 flight.nodes_tried.clear()
             untried = self._cpus.keys() - flight.nodes_tried
-            node = max(untried, key=lambda found: self._heard.get(found, 0.0))
+            node = max(untried, key=lambda found: self._heard[found])
             flight.nodes_tried.add(node)
             flight.patience *= 2
             flight.due = now + flight.patience

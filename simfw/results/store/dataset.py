@@ -90,9 +90,10 @@ class Dataset:
 
     def _begin(self, number: int) -> None:
         self._number = number
-        self._last = _Part(self._factors, self.kinds)
-        self._spans = Ledger()
-        self._unwritten = self._outdated = False
+        self._last: _Part = _Part(self._factors, self.kinds)
+        self._spans: Ledger = Ledger()
+        self._unwritten: bool = False
+        self._outdated = False
 
     def _rewritten(self, name: str, content: bytes | None = None) -> _Part:
         """A file's rows with the present columns, in as few groups as can be."""

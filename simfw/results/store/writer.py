@@ -27,6 +27,8 @@ from simfw.results.store.ranges import Span
 _LEAST_PAUSE, _MOST_PAUSE = 1.0, 30.0
 _PAUSE_PER_AGE, _PAUSE_PER_WRITING = 0.1, 30
 
+_HARMLESS = {LOCK, DRAFTS, MANIFEST, "lost+found", ".DS_Store"}
+
 
 class Failure(NamedTuple):
     cell: int
@@ -58,7 +60,7 @@ def differences(stored: Manifest, asked: Manifest) -> list[str]:
 def plan(folder: Folder, asked: Manifest) -> tuple[Manifest, list[int]]:
     """The manifest once the folder's run is extended, and the index in it of each asked cell."""
     stored = read_manifest(folder)
-    if stored is None and (others := set(folder.names()) - {LOCK, DRAFTS, MANIFEST}):
+    if stored is None and (others := set(folder.names()) - _HARMLESS):
         raise InputError(
             f"{folder} is not a run, and holds other files ({listing(sorted(others), 3)}). "
             "Choose a new or empty folder with --out."
