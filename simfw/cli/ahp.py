@@ -21,7 +21,7 @@ def priorities(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="A TOML hierarchy, or a matrix as CSV or xlsx. Several files are several judges.",
         ),
     ],
@@ -36,7 +36,6 @@ def priorities(
     """Priorities and consistency from pairwise judgements (the analytic hierarchy process)."""
     from simfw import ahp
 
-    _spare(files, report)
     result = ahp.analyse(
         ahp.Hierarchy.read(*files), **given(completion=completion, draws=draws, seed=seed)
     )
@@ -54,7 +53,9 @@ def states(file: StructureFile, as_json: Json = False) -> None:
 @cues.command()
 def train(
     file: StructureFile,
-    table: Annotated[Path, typer.Argument(help="Complete cases: a column for each cue.")],
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="Complete cases: a column for each cue.")
+    ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="Where to save the model (JSON).")],
     method: Annotated[str | None, typer.Option(help="weights, sigmoid, or best of both.")] = None,
     states_of: Annotated[
@@ -73,7 +74,6 @@ def train(
     from simfw import ahp
     from simfw.common.terminal import tell
 
-    _spare([file, table, states_of], out, report)
     options = given(method=method, held_out=held_out, steps=steps, fall_back=fall_back, seed=seed)
     model = ahp.train(file, table, states_of=states_of, **options)
     model.save(out)
@@ -83,10 +83,12 @@ def train(
 
 @cues.command()
 def score(
-    model: Annotated[Path, typer.Argument(help="What `simfw cues train` saved.")],
-    table: Annotated[Path, typer.Argument(help="Cases, with an empty cell for a missing cue.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="What `simfw cues train` saved.")],
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="Cases, with an empty cell for a missing cue.")
+    ],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Write all rows to this file.")
+        Path | None, typer.Option(metavar="FILE.csv", help="Also write every row to this file.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -95,13 +97,11 @@ def score(
     from simfw.common.tables import write_table
     from simfw.common.terminal import tell
 
-    _spare([model, table], out)
     scores = ahp.Model.load(model).score(table)
     if out is not None:
         write_table(out, scores.to_polars())
-        tell("\n".join([*scores.remarks, f"Wrote {out}"]))
-    if out is None or as_json:
-        show(scores, as_json)
+        tell(f"Wrote {out}")
+    show(scores, as_json)
 
 
 def _spare(inputs: list[Path] | list[Path | None], *outputs: Path | None) -> None:

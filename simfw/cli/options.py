@@ -9,10 +9,23 @@ import typer
 if TYPE_CHECKING:
     from simfw.common.result import Result
 
+
+def _checked_page(path: Path | None) -> Path | None:
+    """Fail before a long analysis or an interview, not after it."""
+    if path is not None:
+        from simfw.common.pages import check_page
+
+        check_page(path)
+    return path
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int | None, typer.Option(help="Seed of the random numbers.")]
 Report = Annotated[
-    Path | None, typer.Option(metavar="PAGE.html", help="Also write an offline page with plots.")
+    Path | None,
+    typer.Option(
+        metavar="PAGE.html", callback=_checked_page, help="Also write an offline page with plots."
+    ),
 ]
 
 

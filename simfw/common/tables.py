@@ -16,6 +16,7 @@ from simfw.common.delimited import read_delimited
 from simfw.common.errors import InputError, resolve
 from simfw.common.files import FilePath, write_file
 from simfw.common.layout import Grid, trimmed
+from simfw.common.outputs import check_replaceable
 from simfw.common.sheets import WORKBOOKS, read_frame, read_workbook
 
 TableSource: TypeAlias = "FilePath | pl.DataFrame | pl.LazyFrame | Any"
@@ -318,7 +319,12 @@ def csv_text(frame: pl.DataFrame) -> str:
 
 
 def write_table(path: FilePath, frame: pl.DataFrame) -> None:
-    """Write ``frame`` as a CSV file, all at once or not at all."""
+    """Write ``frame`` as a CSV file, all at once or not at all.
+
+    It replaces only a file with the same header, and so never the table that it was made from.
+    """
     if Path(path).suffix.lower() in WORKBOOKS:
         raise InputError(f"{path}: tables are written as CSV. Give the file the ending .csv.")
+    header = re.escape(csv_text(frame.clear()).rstrip().encode())
+    check_replaceable(path, rb"\A%b\r?\n" % header, "a table with the same columns")
     write_file(path, csv_text(frame))

@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
+from xml.etree.ElementTree import Comment, Element, ParseError, SubElement, indent, tostring
 
 import numpy as np
 
 from simfw.common.errors import InputError, suggest
-from simfw.common.files import FilePath, read_bytes, read_toml, validate
+from simfw.common.files import FilePath, read_bytes, read_toml, validate, write_file
+from simfw.common.outputs import check_replaceable
 from simfw.networks.nodes import Chance, Decision, Node, Utility
 
 _KINDS = {"nature": Chance, "chance": Chance, "decision": Decision, "utility": Utility}
 _COST = re.compile(r"cost\s*=\s*(.*)", re.IGNORECASE | re.DOTALL)
+_MARK = " Written by simfw "
 
 
 def read_nodes(path: FilePath) -> list[Node]:
@@ -111,9 +113,11 @@ def _read_bifxml(path: FilePath) -> list[Node]:
     return nodes
 
 
-def bifxml(nodes: Iterable[Node]) -> bytes:
-    """Checked nodes as a BIFXML document that reads back to the same numbers."""
+def write_bifxml(path: FilePath, nodes: Iterable[Node]) -> None:
+    """Save checked nodes as a BIFXML document that reads back to the same numbers."""
+    check_replaceable(path, f"<!--{_MARK}-->".encode(), "a network that simfw wrote")
     root = Element("BIF", VERSION="0.3")
+    root.append(Comment(_MARK))
     network = SubElement(root, "NETWORK")
     SubElement(network, "NAME").text = "network"
     definitions = []
@@ -133,4 +137,4 @@ def bifxml(nodes: Iterable[Node]) -> bytes:
             SubElement(definition, "TABLE").text = " ".join(map(repr, node.table.ravel().tolist()))
     network.extend(definitions)
     indent(root)
-    return tostring(root, encoding="utf-8", xml_declaration=True) + b"\n"
+    write_file(path, tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")

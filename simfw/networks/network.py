@@ -1,7 +1,6 @@
 """A decision network: its nodes, checked as a whole, and what inference needs to know of them."""
 
 import graphlib
-import io
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simfw.common.errors import InputError, listing, resolve
-from simfw.common.files import FilePath, write_file
+from simfw.common.files import FilePath
 from simfw.networks.elimination import Elimination, Factor
 from simfw.networks.nodes import (
     Chance,
@@ -104,14 +103,15 @@ class Network:
 
     def write(self, path: FilePath) -> None:
         """Save as BIFXML (.bifxml, .xml), or the diagram as a picture (.svg, .png, .pdf)."""
-        from simfw.networks.formats import bifxml
+        from simfw.networks.formats import write_bifxml
 
         ending = Path(path).suffix.lower()
         if ending in (".bifxml", ".xml"):
-            write_file(path, bifxml(self.nodes.values()))
+            write_bifxml(path, self.nodes.values())
         elif ending in (".svg", ".png", ".pdf"):
-            self.draw().savefig(picture := io.BytesIO(), format=ending[1:], dpi=120)
-            write_file(path, picture.getvalue())
+            from simfw.common.plots import write_figure
+
+            write_figure(path, self.draw())
         else:
             raise InputError(f"{path}: end the name in .bifxml, .xml, .svg, .png or .pdf.")
 
