@@ -23,6 +23,9 @@ SHIFT, SHAPE = 0.5, -4.5
 ALL_STATES_UP_TO = 10
 """With more independent cues than this, only the states that occur are trained."""
 
+FOLDS = 5
+"""The parts of the held-out cases, each of which tests the model that the others choose."""
+
 MIN_CASES = 20
 MAX_HELD_OUT = 20_000
 MAX_STEPS = 10**7
@@ -51,7 +54,9 @@ def train(
 
     A state keeps the model that classifies most held-out cases as complete information does, or of
     those the one with the least squared error. With ``fall_back``, its truncated AHP weights
-    compete too. If the structure has no classes, they are the thirds of the training scores.
+    compete too. The winner's own share of hits would flatter it, so the stated accuracy is
+    cross-fitted: each fifth of the held-out cases tests the model that the other four choose. If
+    the structure has no classes, they are the thirds of the training scores.
 
     The states of incomplete rows, in ``cases`` and in the table ``states_of``, are always trained;
     with up to 10 independent cues, all others are too.
@@ -77,11 +82,12 @@ def train(
     tried = MODELS if method == "best" else (MODELS[0], method)
     learnt = (learn(graph, truncated, batches, order, name == "sigmoid") for name in tried[1:])
     models = np.stack([truncated, *learnt])
-    accuracy, rmse = _assess(graph, models, scaled[:tested], targets[:tested], classes)
-    # Errors are below 1, so they only break ties in the number of hits.
-    merit = np.round(accuracy * tested) - rmse / 2
-    merit[0] += 1e-9 if fall_back else -np.inf
-    best = merit.argmax(axis=0)
+    hits, squares = _assess(graph, models, scaled[:tested], targets[:tested], classes)
+    # Mean squared errors are below 1, so they only break ties in the number of hits.
+    merits = hits - squares / (2 * tested)
+    merit = merits.sum(axis=0)
+    merit[0] += 1e-11 if fall_back else -np.inf
+    best, without_fold = merit.argmax(axis=0), (merit - merits).argmax(axis=1, keepdims=True)
     remarks = list(table.remarks)
     if incomplete := len(table.values) - len(rows):
         remarks.append(f"Incomplete rows, which only name states to train: {incomplete:,}.")
@@ -91,8 +97,9 @@ def train(
         available=available,
         chosen=[tried[index] for index in best],
         parameters=models[best, np.arange(len(best))],
-        accuracies=dict(zip(tried, accuracy, strict=True)),
-        errors=dict(zip(tried, rmse, strict=True)),
+        accuracy=np.take_along_axis(hits, without_fold, axis=1).sum(axis=(0, 1)) / tested,
+        accuracies=dict(zip(tried, hits.sum(axis=0) / tested, strict=True)),
+        errors=dict(zip(tried, np.sqrt(squares.sum(axis=0) / tested), strict=True)),
         training_cases=len(scaled) - tested,
         held_out_cases=tested,
         remarks=remarks,
@@ -194,13 +201,15 @@ def learn(
 def _assess(
     graph: Graph, models: Floats, scaled: Floats, targets: Floats, classes: dict[str, float]
 ) -> tuple[Floats, Floats]:
-    """The accuracy and the root mean square error of models (kinds, states, 3, edges)."""
+    """The hits and the summed squared errors, each of shape (folds, kinds, states)."""
     flat, bounds = models.reshape(-1, *models.shape[2:]), thresholds(classes)
-    sums = np.zeros((len(flat), 2))
+    sums = np.zeros((FOLDS, len(flat), 2))
+    folds = [(scaled[k::FOLDS].copy(), targets[k::FOLDS].copy(), sums[k]) for k in range(FOLDS)]
 
     def assess_some(part: slice) -> None:
-        assess(scaled, targets, graph.starts, graph.sources, flat[part], bounds, sums[part])
+        for cases, wanted, out in folds:
+            assess(cases, wanted, graph.starts, graph.sources, flat[part], bounds, out[part])
 
     list(parallel_map(assess_some, (slice(at, at + 256) for at in range(0, len(flat), 256))))
-    hits, squares = sums.T.reshape(2, *models.shape[:2]) / len(scaled)
-    return hits, np.sqrt(squares)
+    sums = sums.reshape(FOLDS, *models.shape[:2], 2)
+    return sums[..., 0], sums[..., 1]

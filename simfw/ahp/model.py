@@ -34,6 +34,8 @@ class Model(Result):
     """The model that each state uses: ``truncated``, ``weights`` or ``sigmoid``."""
     parameters: Floats
     """Weight, shift and shape on each of ``structure.graph.edges``, of shape (states, 3, edges)."""
+    accuracy: Floats
+    """Each state's held-out accuracy. No case counts for a model that it helped to choose."""
     accuracies: dict[str, Floats]
     """For each model that was tried, each state's share of held-out cases in the right class."""
     errors: dict[str, Floats]
@@ -46,14 +48,6 @@ class Model(Result):
     def states(self) -> list[str]:
         """Each state's name."""
         return self.structure.labels(self.available)
-
-    @cached_property
-    def accuracy(self) -> Floats:
-        """Each state's held-out accuracy, by the model that it uses."""
-        return self._of_chosen(self.accuracies)
-
-    def _of_chosen(self, figures: dict[str, Floats]) -> Floats:
-        return np.array([figures[name][state] for state, name in enumerate(self.chosen)])
 
     def score(self, cases: CaseSource) -> "Scores":
         """Score and classify each row by the model of its state. An empty cell is a missing cue.
@@ -102,7 +96,7 @@ class Model(Result):
                 "model": self.chosen,
                 "accuracy": accuracy,
                 "accuracy_se": np.sqrt(accuracy * (1 - accuracy) / self.held_out_cases),
-                "rmse": self._of_chosen(self.errors),
+                "rmse": [self.errors[name][state] for state, name in enumerate(self.chosen)],
                 **self.accuracies,
             }
         )
@@ -119,7 +113,8 @@ class Model(Result):
         means = ", ".join(f"{name} {values.mean():.3f}" for name, values in self.accuracies.items())
         lines = [
             f"Learnt from {self.training_cases:,} cases. Accuracy is the share of "
-            f"{self.held_out_cases:,} held-out cases that get their complete-information class.",
+            f"{self.held_out_cases:,} held-out cases that get their complete-information class. "
+            "It allows for luck in choosing the model, so it can be below that model's own column.",
             f"Classes: {classes}.",
             f"Mean accuracy over the states: {means}; as chosen {self.accuracy.mean():.3f}.",
             *self.remarks,

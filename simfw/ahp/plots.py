@@ -1,6 +1,5 @@
 """Priorities as bars, and accuracy by information state and by number of cues."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from simfw.ahp.matrices import Floats
-from simfw.common.plots import COLOURS, drawing
+from simfw.common.plots import COLOURS, drawing, short
 from simfw.common.result import Section
 
 if TYPE_CHECKING:
@@ -21,10 +20,6 @@ _BEFORE, _GAIN, _LOSS = "#b8b8b8", COLOURS[2], COLOURS[3]
 _LEARNT = {"weights": "Adjusted weights", "sigmoid": "Sigmoid nodes"}
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 40 else textwrap.shorten(name, 40, placeholder="…")
-
-
 def priority_bars(result: "Priorities") -> Figure:
     """The leaves' priorities, highest first."""
     best = sorted(result.priorities.items(), key=lambda leaf: -leaf[1])[:_MOST_BARS]
@@ -32,7 +27,7 @@ def priority_bars(result: "Priorities") -> Figure:
         axes = figure.subplots()
         bars = axes.barh(range(len(best)), [priority for _, priority in best])
         axes.bar_label(bars, fmt="%.3f", padding=3)
-        axes.set_yticks(range(len(best)), [_short(name) for name, _ in best])
+        axes.set_yticks(range(len(best)), [short(name) for name, _ in best])
         axes.set(xlabel="Priority", ylim=(len(best) - 0.4, -0.6))
     return figure
 
@@ -68,7 +63,7 @@ def _by_state(
             axes.set(title=_LEARNT[name], ylabel="Accuracy", ylim=(0, 1))
             axes.set_xlim(-1, len(order))
         if len(order) <= 15:
-            names = [_short(states[state]) for state in order]
+            names = [short(states[state]) for state in order]
             axes.set_xticks(places, names, rotation=25, ha="right", rotation_mode="anchor")
         else:
             counts, firsts = np.unique(cues[order], return_index=True)

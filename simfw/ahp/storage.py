@@ -13,6 +13,7 @@ from simfw.ahp.model import Model
 from simfw.ahp.structure import Structure
 from simfw.common.errors import InputError
 from simfw.common.files import FilePath, load_document, save_document, validate
+from simfw.common.outputs import check_replaceable
 
 KIND, VERSION = "simfw cue model", 1
 
@@ -32,6 +33,7 @@ class _Node(_Part):
 class _State(_Part):
     cues: list[str]
     model: _Kind
+    stated_accuracy: _Share
     weight: list[_Share]
     shift: list[float]
     shape: list[Annotated[float, Field(le=0)]]
@@ -51,12 +53,14 @@ class _Stored(_Part):
 
 
 def save_model(model: Model, path: FilePath) -> None:
-    """Write ``model`` to ``path``."""
+    """Write ``model`` to ``path``, where it replaces only another such model."""
+    check_replaceable(path, rb'"format": *"%b"' % KIND.encode(), f"a {KIND}")
     structure, graph = model.structure, model.structure.graph
     states = [
         {
             "cues": list(compress(structure.cues, model.available[state])),
             "model": name,
+            "stated_accuracy": model.accuracy[state],
             **dict(
                 zip(("weight", "shift", "shape"), model.parameters[state].tolist(), strict=True)
             ),
@@ -119,6 +123,7 @@ def load_model(path: FilePath) -> Model:
         available=available,
         chosen=[state.model for state in states],
         parameters=parameters,
+        accuracy=np.array([state.stated_accuracy for state in states]),
         accuracies={kind: np.array([state.accuracy[kind] for state in states]) for kind in tried},
         errors={kind: np.array([state.rmse[kind] for state in states]) for kind in tried},
         training_cases=stored.training_cases,

@@ -116,7 +116,7 @@ def test_a_state_keeps_its_ahp_weights_unless_learning_does_better(synthetic):
     worse = model.accuracies["sigmoid"] < model.accuracies["truncated"]
     assert 1 < worse.sum() < 63
     assert (model.parameters[worse] == structure.truncated_models(model.available[worse])).all()
-    assert (model.accuracy == np.maximum(*model.accuracies.values())).all()
+    assert (model.accuracy <= np.maximum(*model.accuracies.values())).all()
     assert (model.chosen[-1], model.accuracy[-1]) == ("truncated", 1)
 
 
@@ -127,6 +127,21 @@ def test_stated_accuracy_holds_on_new_cases(synthetic):
         found = np.mean(model.score(np.where(has, fresh, np.nan)).class_index == truth)
         error = np.sqrt(found * (1 - found) * (1 / model.held_out_cases + 1 / len(fresh)))
         assert abs(found - stated) <= 4.5 * error
+
+
+def test_choosing_the_model_does_not_inflate_its_stated_accuracy(synthetic):
+    structure, _, fresh, _ = synthetic
+    rng, stated, winners = np.random.default_rng(8), [], []
+    for _ in range(300):
+        cases = rng.choice(fresh, 320)
+        model = ahp.train(structure, cases[:100], steps=100, seed=rng)
+        new = np.repeat(cases[100:], 10, axis=0)
+        classes = (model.score(x).class_index for x in (new, hide(rng, new, model.available)))
+        found = np.equal(*classes).mean()
+        stated.append(model.accuracy.mean() - found)
+        winners.append(np.max([*model.accuracies.values()], axis=0).mean() - found)
+    error = np.std(stated) / np.sqrt(len(stated))
+    assert abs(np.mean(stated)) < 3.5 * error < np.mean(winners)
 
 
 def test_scores_match_numpy_for_any_layout_and_thread_count(synthetic):
