@@ -1,14 +1,22 @@
 """Several lotteries side by side, from Python or from a TOML file."""
 
 import graphlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from simfw.common.errors import InputError, listing, resolve
 from simfw.common.files import FilePath, read_toml, validate
 from simfw.common.result import Result, Section
-from simfw.networks.lotteries import Exponential, Linear, Logarithmic, Lottery
+from simfw.networks.lotteries import (
+    BuiltIn,
+    Exponential,
+    Linear,
+    Logarithmic,
+    Lottery,
+    UtilityFunction,
+)
 from simfw.networks.preferences import Explanation, explain_preferences
 
 # Each kind of utility, and the key of its parameter.
@@ -40,34 +48,47 @@ class Appraisal(Result):
         import polars as pl
 
         columns: dict[str, list[Any]] = {"lottery": list(self.reduced)}
-        for measure in _MEASURES if self.expected_value else ():
+        for measure in filter(partial(getattr, self), _MEASURES):
             columns[measure.replace("_", " ")] = list(map(getattr(self, measure).get, self.reduced))
         columns["reduced"] = [repr(lottery) for lottery in self.reduced.values()]
         text = f"Under the given utility, choose {' or '.join(self.best)}." if self.best else ""
+        unvalued = [one for name, one in self.reduced.items() if name not in self.expected_utility]
+        if unvalued and (self.expected_utility or not self.explanation):
+            names = listing(dict.fromkeys(name for one in unvalued for name in _names(one)))
+            text = f"These outcomes are no amounts or lotteries, and so have no value: {names}."
         explained = self.explanation.sections() if self.explanation else []
         return [Section("Lotteries", pl.DataFrame(columns), text), *explained]
 
 
-def appraise(
-    lotteries: Mapping[str, Lottery], utility: Callable[[float], float] | None = None
-) -> Appraisal:
-    """Compare lotteries under an increasing ``utility`` of amounts, by default `Linear`."""
-    utility = utility or Linear()
+def _names(lottery: Lottery) -> list[str]:
+    return [outcome for outcome in lottery.chances if isinstance(outcome, str)]
+
+
+def appraise(lotteries: Mapping[str, Lottery], utility: UtilityFunction | None = None) -> Appraisal:
+    """Compare lotteries by their expected ``utility``, by default `Linear`.
+
+    Named outcomes need your own utility, and a certainty equivalent needs a function of amounts.
+    """
+    utility = Linear() if utility is None else utility
+    built_in = isinstance(utility, BuiltIn)
     values, utilities, equivalents = {}, {}, {}
     for name, lottery in lotteries.items():
-        if not any(isinstance(outcome, str) for outcome in lottery.chances):
-            try:
-                values[name] = lottery.expected_value()
+        amounts = not _names(lottery)
+        try:
+            if amounts or not built_in:
                 utilities[name] = lottery.expected_utility(utility)
+            if amounts:
+                values[name] = lottery.expected_value()
+            if amounts and callable(utility):
                 equivalents[name] = lottery.certainty_equivalent(utility)
-            except InputError as error:
-                raise InputError(f"Lottery {name!r}: {error}") from None
-    best = []
-    if equivalents and len(equivalents) == len(lotteries):
-        # Utilities can round to one value where their certainty equivalents still differ.
-        top = max(equivalents.values())
-        best = [name for name, amount in equivalents.items() if amount >= top - 1e-12 * abs(top)]
-    premiums = {name: values[name] - equivalents[name] for name in values}
+        except InputError as error:
+            raise InputError(f"Lottery {name!r}: {error}") from None
+    # Built-in utilities can round to one value where their certainty equivalents still differ.
+    merits, best = equivalents if built_in else utilities, []
+    if merits and len(merits) == len(lotteries):
+        top = max(merits.values())
+        best = [name for name, merit in merits.items() if merit >= top - 1e-12 * abs(top)]
+    premiums = {name: values[name] - equivalents[name] for name in equivalents}
     reduced = {name: lottery.reduce() for name, lottery in lotteries.items()}
     return Appraisal(reduced, best, values, utilities, equivalents, premiums)
 

@@ -63,9 +63,9 @@ class DrawnValues(Result):
         ]
 
     def figures(self) -> list[Section]:
-        from simfw.common.plots import drawing
+        from simfw.common.plots import drawing, short
 
-        names = ["everything", *self.evppi][:20]
+        names = ["everything", *map(short, self.evppi)][:20]
         values = [self.evpi, *self.evppi.values()][:20]
         errors = 1.96 * np.array([self.evpi_se, *self.evppi_se.values()][:20])
         with drawing(7, 0.9 + 0.28 * len(names)) as figure:
@@ -145,13 +145,23 @@ def _error(values: np.ndarray) -> np.ndarray:
 
 def _parameter(table: "Table", column: int) -> np.ndarray:
     """A column's numbers, or whole numbers for its categories if no cell is a number."""
+    from simfw.common.numerals import NUMERAL
+
     try:
-        return table.numbers(column)
+        values = table.numbers(column)
     except InputError as error:
         cells = table.series(column).cast(str)
-        if cells.null_count() or cells.str.contains(r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$").any():
+        if cells.null_count() or cells.str.contains(f"^(?:{'|'.join(NUMERAL.values())})$").any():
             raise InputError(f"{error} Or name the parameters, and leave this one out.") from None
-    return cells.rank("dense").to_numpy().astype(np.int64)
+        return cells.rank("dense").to_numpy().astype(np.int64)
+    return _moderate(table, column, values)
+
+
+def _moderate(table: "Table", column: int, values: np.ndarray) -> np.ndarray:
+    """A column's ``values``, if their squares can't overflow."""
+    if abs(values[row := int(abs(values).argmax())]) >= 1e100:
+        raise InputError(f"{table.place(row, column)}: {values[row]:g} is not below 1e100 in size.")
+    return values
 
 
 def _wide(table: "Table", action: int, keys: list[int]) -> tuple[list[str], np.ndarray]:
@@ -201,7 +211,7 @@ def value_from_draws(
     if action is None and not draw:
         actions = [data.columns[column] for column in columns]
         rows = np.arange(data.height)[None]
-        utilities = np.array([data.numbers(column) for column in columns])
+        utilities = np.array([_moderate(data, c, data.numbers(c)) for c in columns])
         others = [column for column in range(len(data.columns)) if column not in columns]
     elif action is None or not draw or len(columns) != 1:
         raise InputError(
@@ -211,7 +221,7 @@ def value_from_draws(
     else:
         keys = [data.find(name) for name in ([draw] if isinstance(draw, str) else draw)]
         actions, rows = _wide(data, data.find(action), keys)
-        utilities = data.numbers(columns[0])[rows]
+        utilities = _moderate(data, columns[0], data.numbers(columns[0]))[rows]
         others = [column for column in keys if data.columns[column] != "replication"]
     if len(actions) < 2:
         raise InputError(f"{data.source}: a choice needs the utilities of at least two actions.")
@@ -219,6 +229,7 @@ def value_from_draws(
         raise InputError(f"{data.source}: {count} draws are too few. Give at least {_LEAST_DRAWS}.")
 
     means = utilities.mean(1)
+    tied = means >= means.max() - 1e-12 * abs(utilities[means.argmax()]).mean()
     gains = utilities - utilities[means.argmax()]
     regret = gains.max(0)
     evpi, found = float(regret.mean()), []
@@ -241,7 +252,7 @@ def value_from_draws(
     found.sort(key=lambda row: -row[1])
     return DrawnValues(
         draws=count,
-        best=[name for name, mean in zip(actions, means, strict=True) if mean == means.max()],
+        best=[actions[place] for place in np.flatnonzero(tied)],
         expected_utility=dict(zip(actions, means.tolist(), strict=True)),
         expected_utility_se=dict(zip(actions, _error(utilities).tolist(), strict=True)),
         evpi=evpi,

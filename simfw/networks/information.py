@@ -67,7 +67,7 @@ class InformationRanking(Result):
 
     def plot(self) -> "Figure":
         """The best observations' values as bars, with a mark at each cost."""
-        from simfw.common.plots import COLOURS, drawing
+        from simfw.common.plots import COLOURS, drawing, short
 
         rows = np.arange(min(len(self.nodes), _BARS))
         with drawing(7, 1.1 + 0.28 * len(rows)) as figure:
@@ -77,7 +77,7 @@ class InformationRanking(Result):
             if (self.cost > 0).any():
                 axes.plot(self.cost[rows], rows, "|", color=COLOURS[1], ms=16, mew=3, label="cost")
                 figure.legend(loc="outside upper right")
-            axes.set_yticks(rows, [", ".join(self.nodes[row]) for row in rows])
+            axes.set_yticks(rows, [short(", ".join(self.nodes[row])) for row in rows])
             axes.set_xlabel("Value of perfect information")
             axes.invert_yaxis()
         return figure

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -16,12 +17,10 @@ UtilityFunction: TypeAlias = Callable[[Any], float] | Mapping[Any, float]
 
 
 def _finite(value: Any, what: str) -> float:
-    if (
-        isinstance(value, numbers.Real)
-        and not isinstance(value, bool)
-        and abs(float(value)) < 1e300
-    ):
-        return float(value)
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if abs(float(value)) < 1e300:
+                return float(value)
     raise InputError(f"{what} must be a finite number, not {value!r}.")
 
 
@@ -39,7 +38,10 @@ class Linear:
 
     def equivalent(self, chances: Mapping[float, float]) -> float:
         """The certainty equivalent of amounts with these probabilities."""
-        return math.fsum(amount * chance for amount, chance in chances.items())
+        terms = [amount * chance for amount, chance in chances.items()]
+        total = math.fsum(terms)
+        # A fair bet is worth 0, whatever rounding leaves of it.
+        return total if abs(total) > 1e-15 * math.fsum(map(abs, terms)) else 0.0
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ class Exponential:
         return base - tolerance * math.log(math.fsum(p * math.exp(power) for power, p in powers))
 
 
+BuiltIn: TypeAlias = Linear | Logarithmic | Exponential
 _LINEAR = Linear()
 
 
@@ -138,7 +141,9 @@ class Lottery:
 
     def expected_utility(self, utility: UtilityFunction = _LINEAR) -> float:
         """The sum of p u(x)."""
-        if isinstance(utility, Linear | Logarithmic | Exponential):
+        if isinstance(utility, Linear):
+            return self.expected_value()
+        if isinstance(utility, BuiltIn):
             return math.fsum(chance * utility(amount) for amount, chance in self._amounts().items())
         if isinstance(utility, Mapping):
             if missing := [outcome for outcome in self.chances if outcome not in utility]:
@@ -150,7 +155,7 @@ class Lottery:
     def certainty_equivalent(self, utility: Callable[[float], float] = _LINEAR) -> float:
         """The sure amount c with u(c) = E[u]. Your own ``utility`` must be strictly monotone."""
         amounts = self._amounts()
-        if isinstance(utility, Linear | Logarithmic | Exponential):
+        if isinstance(utility, BuiltIn):
             return utility.equivalent(amounts)
         if not callable(utility):
             raise InputError("A certainty equivalent needs the utility as a function of amounts.")

@@ -72,6 +72,10 @@ def _claim(left: Outcome | Lottery, relation: str, right: Outcome | Lottery, tex
     return _Claim(text, {x: weight / size for x, weight in weights.items()}, sign == 0, strict)
 
 
+def _word(item: Outcome | Lottery) -> str:
+    return repr(item.reduce()) if isinstance(item, Lottery) else outcome_text(*as_chances(item))
+
+
 def _parse(statement: str, lotteries: Mapping[str, Lottery]) -> list[_Claim]:
     names = [x for lottery in lotteries.values() for x in lottery.chances if isinstance(x, str)]
     known = {**{name: name for name in names}, **lotteries}
@@ -133,8 +137,7 @@ def explain_preferences(
         if isinstance(item, str):
             stated += _parse(item, lotteries or {})
         elif isinstance(item, tuple | list) and len(item) == 3:
-            words = (repr(x) if not isinstance(x, str | float) else outcome_text(x) for x in item)
-            stated.append(_claim(*item, " ".join(words)))
+            stated.append(_claim(*item, " ".join(map(_word, item))))
         else:
             raise InputError(f"A preference is a text or (left, relation, right), not {item!r}.")
     if not stated:

@@ -113,6 +113,26 @@ def test_mistakes(change, utility, message):
         networks.value_from_draws(change(problem(np.random.default_rng(0), 50)), utility)
 
 
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([f"{k}%" for k in range(39)] + ["tbd"], "'tbd' is not a finite number"),
+        (["$1", "$2"] * 19 + ["$3", "€3"], "another unit"),
+        ([1e308, -1e308] * 20, "not below 1e100"),
+    ],
+)
+def test_a_spoilt_column_of_numbers_is_not_taken_for_categories(cells, message):
+    draws = pl.DataFrame({"A": [20] * 40, "B": range(40), "x": cells})
+    with pytest.raises(InputError, match=message):
+        networks.value_from_draws(draws, ["A", "B"])
+
+
+def test_actions_tie_whatever_the_order_of_their_draws():
+    x = np.random.default_rng(0).normal(size=400)
+    draws = pl.DataFrame({"A": x, "B": x[::-1]})
+    assert networks.value_from_draws(draws, ["A", "B"]).best == ["A", "B"]
+
+
 if __name__ == "__main__":
     for size in (500, 10_000):
         for name, (values, errors) in repeated(size, 400).items():

@@ -131,3 +131,34 @@ def test_any_statement_gives_a_result_or_a_clear_error(text):
         assert str(error).endswith((".", "?"))
     else:
         assert found.consistent != bool(found.conflict)
+
+
+def test_a_fair_bet_ties_with_nothing():
+    bet = Lottery([(0.5, 0.3), (0.25, -0.1), (0.25, -0.5)])
+    found = appraise({"bet": bet, "nothing": Lottery([(1, 0)])})
+    assert found.best == ["bet", "nothing"]
+    assert found.expected_value["bet"] == found.expected_utility["bet"] == 0
+
+
+def test_the_best_under_your_own_utility_has_its_highest_expectation():
+    waits = {"short": Lottery([(0.5, 1), (0.5, 2)]), "long": Lottery([(0.5, 5), (0.5, 6)])}
+    assert appraise(waits, lambda hours: -(hours**2)).best == ["short"]
+    trips = {"stay": Lottery([(1, "home")]), "go": Lottery([(0.75, "beach"), (0.25, "rain")])}
+    found = appraise(trips, {"home": 0.5, "beach": 1, "rain": 0})
+    assert (found.best, found.expected_utility) == (["go"], {"stay": 0.5, "go": 0.75})
+    assert found.to_polars().columns == ["lottery", "expected utility", "reduced"]
+
+
+def test_a_mistyped_lottery_or_a_quoted_amount_is_pointed_out(cli, tmp_path):
+    file = tmp_path / "l.toml"
+    file.write_text('[lotteries]\nFlip = [[1, 5]]\nB = [[0.5, "Flpi"], [0.5, "1,000"]]\n')
+    assert "no value: 'Flpi', '1,000'" in cli("lottery", file).out
+
+
+def test_extreme_lotteries_give_a_result_or_a_message():
+    with pytest.raises(InputError, match="finite"):
+        Lottery([(1, 10**400)])
+    deep = Lottery([(1, 1)])
+    for _ in range(3000):
+        deep = Lottery([(0.999, deep), (0.001, 2)])
+    assert explain_preferences([(deep, ">", 1)]).consistent
