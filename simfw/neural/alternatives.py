@@ -32,7 +32,8 @@ class Alternatives:
     def read(cls, source: "TableSource", criteria: Sequence[str] | None = None) -> "Alternatives":
         """A table with a row per alternative, its name first, and a column per criterion.
 
-        With ``criteria``, those columns are found by name, and any others are passed over.
+        With ``criteria``, those columns are found by name, and the first of the others has the
+        names.
         """
         if isinstance(source, cls):
             if criteria is None:
@@ -43,13 +44,14 @@ class Alternatives:
 
         table = read_table(source)
         columns = [*map(table.find, criteria)] if criteria else [*range(1, len(table.columns))]
-        if not columns or 0 in columns:
+        others = sorted({*range(len(table.columns))} - {*columns})
+        if not columns or not others:
             raise InputError(
                 f"{table.source}: put the alternatives' names in the first column, "
                 "and a column for each criterion after it."
             )
         values = np.column_stack([table.numbers(column) for column in columns])
-        return cls(table.names(), tuple(criteria or table.columns[1:]), values)
+        return cls(table.names(others[0]), tuple(criteria or table.columns[1:]), values)
 
     def name_of(self, point: np.ndarray) -> str | None:
         """The first alternative with these values, if there is one."""

@@ -16,7 +16,7 @@ from simfw.neural.alternatives import Alternatives
 from simfw.neural.answers import Answers
 from simfw.neural.decision_makers import DecisionMaker, Person, Recorded
 from simfw.neural.domain import Domain
-from simfw.neural.learning import METHODS, learn
+from simfw.neural.learning import DEFAULT_QUESTIONS, METHODS, learn
 from simfw.neural.model import Model
 
 if TYPE_CHECKING:
@@ -69,8 +69,15 @@ def learn_table(
         minimise=_listed(minimise, criteria),
         maximise=_listed(maximise, criteria),
     )
+    is_active = resolve(method, METHODS, "method") == "active"
+    if is_active and isinstance(who, Person):
+        most = options.get("questions") or DEFAULT_QUESTIONS
+        tell(
+            f"{who.questions} of at most {most} questions are answered. "
+            "You may quit at any time, and the model is learned from the answers so far."
+        )
     about: np.ndarray | None = alternatives.values
-    if resolve(method, METHODS, "method") != "active":
+    if not is_active:
         about = about if invent is False else None
     elif invent:
         rows = generator(seed).integers(len(alternatives.values), size=(POOL, len(criteria)))

@@ -19,10 +19,10 @@ from simfw.neural.pairwise import fit_pairs
 from simfw.neural.training import MAX_MEMBERS, regress, rescaled
 
 METHODS = ("active", "levels", "pivots")
+DEFAULT_QUESTIONS = 60
 MAX_QUESTIONS = 10_000
 MAX_POINTS = 100_000
 
-_QUESTIONS = 60
 _HIDDEN = (24,)
 _MEMBERS = 64
 
@@ -71,7 +71,7 @@ def learn(
         return _learn_levels(who, domain, method, subjects, hidden, members, rng)
 
     most = whole_number(
-        _QUESTIONS if questions is None else questions, "questions", 1, MAX_QUESTIONS
+        DEFAULT_QUESTIONS if questions is None else questions, "questions", 1, MAX_QUESTIONS
     )
     asking, fitting = map(np.random.default_rng, rng.integers(2**63, size=2))
     if not isinstance(who, Recorded):

@@ -70,7 +70,7 @@ def test_alternatives_outside_the_domain_are_marked(model):
 
 def test_columns_are_found_by_name(model):
     clean = table(DOMAIN.grid(3))
-    shuffled = clean.select("Flat", "Rooms", note=pl.lit("nice"), SIZE="Size", rent="Rent")
+    shuffled = clean.select("Rooms", "Flat", note=pl.lit("nice"), SIZE="Size", rent="Rent")
     assert model.score(shuffled).to_dict() == model.score(clean).to_dict()
     with pytest.raises(InputError, match="Unknown column 'Size'"):
         model.score(clean.drop("Size"))

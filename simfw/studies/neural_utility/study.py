@@ -83,6 +83,6 @@ study = Study(
     name="neural-utility",
     factors={"utility": list(CASES)},
     settings={"alternatives": 50, "budget": 200, "points": 400, "noise": 0.0},
-    replications=50,
+    replications=100,
     seed=2011,
 )
