@@ -54,6 +54,8 @@ def analyse(
     from simfw import smaa
 
     stated, shared = given(prefer=prefer, minimise=minimise), given(seed=seed, aim=aim)
+    if not ask and given(cost=cost, save=save):
+        raise typer.BadParameter("--cost and --save go with --ask.")
     if ask:
         problem = smaa.interview(file, save, **stated, **shared, **given(cost=cost))
     else:

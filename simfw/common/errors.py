@@ -50,3 +50,11 @@ def whole_number(value: object, name: str, least: int = 1, most: int | None = No
             return number
     bounds = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
     raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+
+
+def real_number(value: object, name: str, least: float, most: float = float("inf")) -> float:
+    """``value`` as a float, if it is a number from ``least`` to ``most``."""
+    if isinstance(value, numbers.Real) and least <= float(value) <= most:
+        return float(value)
+    bounds = f"of at least {least:g}" if most == float("inf") else f"from {least:g} to {most:g}"
+    raise InputError(f"{name} must be a number {bounds}, not {value!r}.")

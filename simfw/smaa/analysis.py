@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simfw.common.errors import DEFAULT_SEED, InputError, resolve, whole_number
+from simfw.common.errors import DEFAULT_SEED, InputError, real_number, resolve, whole_number
 from simfw.common.result import Section
 from simfw.common.seeds import Seed, generator
+from simfw.smaa.centre import FLAT
 from simfw.smaa.orders import (
     DEFAULT_TIME_LIMIT,
     METHODS,
@@ -19,7 +20,7 @@ from simfw.smaa.orders import (
     value_order,
 )
 from simfw.smaa.polytope import stream_key
-from simfw.smaa.preferences import stated_pairs
+from simfw.smaa.preferences import named_alternatives
 from simfw.smaa.problem import Problem
 from simfw.smaa.questions import AIMS, QUESTION_DRAWS, best_questions
 from simfw.smaa.relations import possibly_better
@@ -53,6 +54,8 @@ class Analysis(Indices):
     """The share of all weights that the statements allow; 0 for a flat region."""
     volume_se: float
     dimension: int
+    ignored: list[str]
+    """The criteria whose weight the statements force to 0."""
     necessary: np.ndarray
     """Entry (i, j): i is never worse than j, and is better for some allowed weights."""
     possible: np.ndarray
@@ -66,6 +69,7 @@ class Analysis(Indices):
     aim: str
     questions: list[dict[str, Any]]
     _uncertain: bool
+    _most_dimensions: int
 
     lead_sections = 3
 
@@ -144,15 +148,17 @@ def analyse(
 
     With ``precision``, sampling goes on until no rank acceptability or pairwise index has a larger
     standard error. ``aim`` chooses what the next questions should settle: the ``best`` alternative
-    or the whole ``order``; by default, the first that is still open. Orders keep to stated
-    comparisons of alternatives, and with ``hold_necessary`` to the whole necessary relation.
+    or the whole ``order``; by default, the first that is still open. Orders keep to the necessary
+    relation among the alternatives that statements name, and with ``hold_necessary`` among all.
     ``shortcuts`` and ``time_limit`` are those of `index_orders`.
     """
     if not isinstance(problem, Problem):
         raise InputError("analyse takes a Problem: use Problem(table) or Problem.read(path).")
     draws = whole_number(draws, "draws", 1 if precision is None else 2, MAX_DRAWS)
-    if precision is not None and not FINEST_PRECISION <= precision < 1:
-        raise InputError(f"precision must lie from {FINEST_PRECISION:g} to 1, not {precision!r}.")
+    if precision is not None:
+        real_number(precision, "precision", FINEST_PRECISION, 1)
+    real_number(time_limit, "The time limit", 0)
+    aims = AIMS if aim is None else [resolve(aim, AIMS, "aim")]
     rng, model, region = generator(seed), problem.model, problem.region
     names, k = problem.alternatives, len(problem.criteria)
     tally = _count(problem, draws, precision, stream_key(rng))
@@ -167,19 +173,20 @@ def analyse(
 
     possible = possibly_better(model.expected, region)
     necessary = possible & ~possible.T
-    stated = [pair for pair in stated_pairs(problem.statements, k) if necessary[pair]]
-    level = model.expected[region.level_classes(model.expected)]
+    named = np.zeros(len(names), bool)
+    named[named_alternatives(problem.statements, k)] = True
+    level = problem.expected_values
     orders = {
         "distance": value_order(level, region.centre),
         "barycenter": value_order(level, parameters[0]),
     } | index_orders(
         Indices(**fields),
-        precedes=necessary if hold_necessary else stated,
+        precedes=necessary if hold_necessary else necessary & named & named[:, None],
         shortcuts=shortcuts,
         time_limit=time_limit,
     )
     weights = region.sample(QUESTION_DRAWS, rng)
-    for tried in AIMS if aim is None else [resolve(aim, AIMS, "aim")]:
+    for tried in aims:
         if questions := [q for q in best_questions(level, weights, tried) if q.gain > 1e-9]:
             break
     return Analysis(
@@ -195,6 +202,7 @@ def analyse(
         volume=volume.value,
         volume_se=volume.se,
         dimension=region.dimension,
+        ignored=[name for name, w in zip(problem.criteria, means[0], strict=False) if w < FLAT],
         necessary=necessary,
         possible=possible,
         orders={method: [names[i] for i in orders[method].order] for method in METHODS},
@@ -207,4 +215,5 @@ def analyse(
             for question in questions
         ],
         _uncertain=model.uncertain,
+        _most_dimensions=region.criteria - 1,
     )

@@ -1,18 +1,18 @@
 """Ask the most valuable comparisons one by one, and keep the answers."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from simfw.common.errors import DEFAULT_SEED, InputError, resolve
-from simfw.common.files import FilePath, read_toml, validate, write_file
+from simfw.common.errors import DEFAULT_SEED, InputError, real_number, resolve
+from simfw.common.files import FilePath
 from simfw.common.result import Section
 from simfw.common.seeds import Seed, generator
 from simfw.common.terminal import choose, render, tell
-from simfw.smaa.problem import Problem, Texts, listed
+from simfw.smaa.answers import Extension, Texts
+from simfw.smaa.problem import Problem
 from simfw.smaa.questions import AIMS, QUESTION_DRAWS, best_questions
 
 DEFAULT_COST = 0.001
@@ -50,15 +50,13 @@ def ask(
     Stops when no answer's gain exceeds ``cost``, or, for the aim ``best``, when that is settled.
     ``keep`` receives each statement as it is made.
     """
-    if not cost >= 0:
-        raise InputError(f"The cost of a question must be 0 or more, not {cost!r}.")
+    cost = real_number(cost, "The cost of a question", 0)
     aim = resolve(aim, AIMS, "aim")
     say = tell if answer is None else lambda _: None
     answer, rng = answer or _at_terminal(problem), generator(seed)
     names, asked = problem.alternatives, set[tuple[int, int]]()
     while True:
-        values = problem.model.expected[problem.region.level_classes(problem.model.expected)]
-        weights = problem.region.sample(QUESTION_DRAWS, rng)
+        values, weights = problem.expected_values, problem.region.sample(QUESTION_DRAWS, rng)
         questions = best_questions(values, weights, aim, 1, asked)
         wins = np.bincount((weights @ values.T).argmax(axis=1)) / len(weights)
         if aim == "best" and wins.max() >= SETTLED:
@@ -71,7 +69,7 @@ def ask(
         asked.add((first, second))
         if (reply := answer(names[first], names[second])) is None:
             return problem
-        if (sign := resolve(reply, (">", "<", "=", "skip"), "answer")) != "skip":
+        if (sign := resolve(str(reply), (">", "<", "=", "skip"), "answer")) != "skip":
             if sign == "<":
                 first, sign, second = second, ">", first
             statement = problem.vocabulary.write(names[first], sign, names[second])
@@ -92,37 +90,28 @@ def interview(
     """`ask` at the terminal about the problem in a file, saving each answer at once.
 
     ``save``, by default ``NAME.answers.toml`` in the working folder, is a problem file itself.
-    Answers that it already holds for this problem count, so an interrupted interview goes on.
+    The statements, directions and answers that it already holds count, so an interrupted
+    interview goes on.
     """
-    import tomli_w
-
-    from simfw.smaa.settings import ANSWERS_VERSION, AnswersFile
-
-    path, prefer, minimise, answers = Path(path), listed(prefer), listed(minimise), list[str]()
-    if path.suffix.lower() == ".toml" and "extends" in (content := read_toml(path)):
-        given = validate(AnswersFile, content, path)
-        save, path, answers = save or path, path.parent / given.extends, given.answers
-        prefer, minimise = given.prefer + prefer, given.minimise + minimise
-    target = Path(save or f"{path.stem}.answers.toml")
+    path = Path(path)
+    state = Extension.read(path)
+    target = Path(save or (path if state.problem != path else f"{path.stem}.answers.toml"))
     if target.suffix.lower() != ".toml":
         raise InputError(f"{target}: answers are saved as TOML. Give the file the ending .toml.")
     if target.exists():
-        content = read_toml(target)
-        if (target.parent / str(content.get("extends", ""))).resolve() != path.resolve():
+        saved = Extension.read(target)
+        if saved.problem == target or saved.problem.resolve() != state.problem.resolve():
             raise InputError(f"{target} exists, and holds no answers about {path}. Save elsewhere.")
-        answers = list(dict.fromkeys(answers + validate(AnswersFile, content, target).answers))
-        tell(f"Going on from the {len(answers)} answers in {target}.")
-    header = {
-        "version": ANSWERS_VERSION,
-        "extends": Path(os.path.relpath(path.resolve(), target.parent.resolve())).as_posix(),
-        "prefer": prefer,
-        "minimise": minimise,
-    }
+        state = saved.plus(state.prefer, state.minimise, state.answers)
+        tell(f"Going on from the options and the {len(saved.answers)} answers in {target}.")
+    state = state.plus(prefer, minimise)
 
     def keep(statement: str) -> None:
-        answers.append(statement)
-        write_file(target, tomli_w.dumps(header | {"answers": answers}))
+        nonlocal state
+        state = state.plus(answers=statement)
+        state.write(target)
         tell(f"Saved {statement} in {target}.")
 
-    problem = Problem.read(path, prefer=prefer + answers, minimise=minimise)
+    stated = state.prefer + state.answers
+    problem = Problem.read(state.problem, prefer=stated, minimise=state.minimise)
     return ask(problem, aim=aim, cost=cost, seed=seed, keep=keep)

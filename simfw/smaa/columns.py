@@ -13,6 +13,8 @@ from simfw_kernels.smaa.streams import fill_uniform
 from simfw_kernels.smaa.variates import draw_cells, fill_normal
 
 Transform = Callable[[np.ndarray], np.ndarray]
+Shared = dict[int, np.ndarray]
+"""The rows that were picked from users' draws, by the number of rows there are."""
 
 _TAILS = np.array([0.025, 0.975])
 _GRID = (np.arange(1000) + 0.5) / 1000
@@ -39,8 +41,8 @@ class Column(Protocol):
     def expect(self, function: Transform) -> np.ndarray:
         """Each alternative's expected ``function`` of its measurement."""
 
-    def draw(self, stream: np.ndarray, shared: np.ndarray, out: np.ndarray) -> None:
-        """Fill ``out`` ``(uncertain, draws)``. All columns see the same uniform ``shared``."""
+    def draw(self, stream: np.ndarray, shared: Shared, out: np.ndarray) -> None:
+        """Fill ``out`` ``(uncertain, draws)``. All columns see the same ``shared``."""
 
     def describe(self, alternative: int) -> str:
         """One measurement, for a person."""
@@ -78,7 +80,7 @@ class Cells:
         return {i: np.reshape(d.parameters, (-1, 2)).T for i, d in laws if d.family == "discrete"}
 
     def span(self) -> tuple[float, float]:
-        ends = [self._exact, *(outcomes for outcomes, _ in self._discrete().values())]
+        ends = [self.means(), *(outcomes for outcomes, _ in self._discrete().values())]
         for name, _, parameters in self._families():
             tails = np.array([0.0, 1.0]) if name == "uniform" else _TAILS
             ends.append(FAMILIES[name].quantile(tails, *parameters).ravel())
@@ -103,7 +105,7 @@ class Cells:
             expected[rows] = function(FAMILIES[name].quantile(_GRID, *parameters)).mean(axis=1)
         return expected
 
-    def draw(self, stream: np.ndarray, shared: np.ndarray, out: np.ndarray) -> None:
+    def draw(self, stream: np.ndarray, shared: Shared, out: np.ndarray) -> None:
         draw_cells(self._kinds, self._starts, self._numbers, stream, out)
 
     def describe(self, alternative: int) -> str:
@@ -144,7 +146,7 @@ class Joint:
     def expect(self, function: Transform) -> np.ndarray:
         return function(self._quantiles(_GRID)).mean(axis=1)
 
-    def draw(self, stream: np.ndarray, shared: np.ndarray, out: np.ndarray) -> None:
+    def draw(self, stream: np.ndarray, shared: Shared, out: np.ndarray) -> None:
         normal = aligned(out.shape[1] // CHAINS, len(out))
         fill_normal(stream, normal)
         out.reshape(len(out), -1, CHAINS)[:] = self._link(combine(self._map, normal)).swapaxes(0, 1)
@@ -170,7 +172,7 @@ class Ordinal:
     def expect(self, function: Transform) -> np.ndarray:
         return function(self.means())  # its value function is always linear
 
-    def draw(self, stream: np.ndarray, shared: np.ndarray, out: np.ndarray) -> None:
+    def draw(self, stream: np.ndarray, shared: Shared, out: np.ndarray) -> None:
         steps = np.empty((self._steps, out.shape[1]))
         fill_uniform(stream, steps)
         heights = np.log(steps).cumsum(axis=0)
@@ -198,8 +200,11 @@ class Draws:
     def expect(self, function: Transform) -> np.ndarray:
         return function(self._table).mean(axis=1)
 
-    def draw(self, stream: np.ndarray, shared: np.ndarray, out: np.ndarray) -> None:
-        self._table.take((shared * self._table.shape[1]).astype(np.intp), 1, out, "clip")
+    def draw(self, stream: np.ndarray, shared: Shared, out: np.ndarray) -> None:
+        if (count := self._table.shape[1]) not in shared:
+            fill_uniform(stream, out[0])
+            shared[count] = (out[0] * count).astype(np.intp)
+        self._table.take(shared[count], 1, out, "clip")
 
     def describe(self, alternative: int) -> str:
         return _interval(np.quantile(self._table[alternative], _TAILS))

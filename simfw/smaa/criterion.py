@@ -23,13 +23,24 @@ class Ramp(NamedTuple):
     gain: float
 
 
+def _difference(x: np.ndarray, origin: float) -> np.ndarray:
+    """``x - origin``, as in decimal arithmetic where both have at most 12 digits.
+
+    As doubles, 99.98 is not halfway between 99.97 and 99.99, and ties would be lost.
+    """
+    size = np.abs(x, out=np.zeros(x.shape), where=np.isfinite(x)).max(initial=abs(origin))
+    places = 11 - int(np.floor(np.log10(size + 1 / _FAR)))
+    short = (x.round(places) == x) & (np.round(origin, places) == origin)
+    return np.where(short, (x - origin).round(places), x - origin)
+
+
 def _ramps(knots: np.ndarray, gains: np.ndarray) -> list[Ramp]:
     """One ramp from each knot to the next. The outer two run on beyond the ends."""
     last = len(knots) - 2
     return [
         Ramp(
             knots[s],
-            1 / (knots[s + 1] - knots[s]),
+            1 / _difference(knots, knots[s])[s + 1],
             -_FAR * (s == 0),
             _FAR if s == last else 1,
             gain,
@@ -46,7 +57,9 @@ class Shape(NamedTuple):
 
 
 def _height(shape: Shape, x: np.ndarray) -> np.ndarray:
-    heights = (r.gain * np.clip((x - r.origin) * r.slope, r.low, r.high) for r in shape.ramps)
+    heights = (
+        r.gain * np.clip(_difference(x, r.origin) * r.slope, r.low, r.high) for r in shape.ramps
+    )
     return sum(heights, start=np.full(x.shape, shape.constant))
 
 

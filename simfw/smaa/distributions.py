@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -118,11 +119,9 @@ class Distribution:
 Cell = float | Distribution
 
 
-def _arguments(inside: str, decimal_comma: bool) -> list[str]:
-    """A comma with no space after it is a decimal mark if anything else separates the numbers."""
-    if ";" in inside:
-        return inside.split(";")
-    return re.split(r",\s+" if decimal_comma and re.search(r",\s", inside) else ",", inside)
+def _arguments(inside: str) -> list[str]:
+    """A comma with no space after it belongs to a number if anything else separates them."""
+    return re.split(";" if ";" in inside else r",\s+" if re.search(r",\s", inside) else ",", inside)
 
 
 def _discrete(arguments: list[str], number: ReadNumber, place: str) -> Distribution:
@@ -139,11 +138,11 @@ def _discrete(arguments: list[str], number: ReadNumber, place: str) -> Distribut
     return Distribution("discrete", tuple(value for pair in pairs for value in pair))
 
 
-def bounded(value: float, place: str) -> float:
+def bounded(value: Any, place: str) -> float:
     """``value``, unless it is not finite or is so large that its square is not."""
     if not abs(value) <= math.sqrt(LARGEST):
-        raise InputError(f"{place}: {value} is not a finite number of at most 1e75 in size.")
-    return value
+        raise InputError(f"{place}: the number is not finite, or is above 1e75 in size.")
+    return float(value)
 
 
 def parse_cell(text: str, read: ReadNumber, place: str, decimal_comma: bool = False) -> Cell:
@@ -154,7 +153,7 @@ def parse_cell(text: str, read: ReadNumber, place: str, decimal_comma: bool = Fa
 
     text = text.strip()
     if call := re.fullmatch(r"([^\W\d]+)\s*\((.*)\)", text, re.DOTALL):
-        name, arguments = call[1].casefold(), _arguments(call[2], decimal_comma)
+        name, arguments = call[1].casefold(), _arguments(call[2])
     elif "..." in text.replace("…", "..."):
         raise InputError(f"{place}: write the range {text!r} with two dots, as in 3..5.")
     elif ".." in text:
@@ -162,6 +161,8 @@ def parse_cell(text: str, read: ReadNumber, place: str, decimal_comma: bool = Fa
     else:
         return number(text)
     if name == "discrete":
+        if decimal_comma and not re.search(r";|,\s", text) and len(arguments) > 1:
+            raise InputError(f"{place}: beside decimal commas, separate the outcomes by ';'.")
         return _discrete(arguments, number, place)
     if name not in FAMILIES:
         hint = suggest(name, [*FAMILIES, "discrete"])
@@ -171,6 +172,6 @@ def parse_cell(text: str, read: ReadNumber, place: str, decimal_comma: bool = Fa
     if len(parameters) != family.parameters.count(",") + 1 or not family.holds(*parameters):
         raise InputError(
             f"{place}: {text!r} does not fit {name}({family.parameters}), which needs "
-            f"{family.rule}. With decimal commas, separate the numbers by ';'."
+            f"{family.rule}. Separate the numbers all alike, by ', ' or by ';'."
         )
     return Distribution(name, parameters)

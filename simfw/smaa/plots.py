@@ -10,7 +10,7 @@ from matplotlib.colors import BoundaryNorm
 from matplotlib.ticker import MaxNLocator
 
 from simfw.common.diagrams import draw_dag
-from simfw.common.plots import drawing
+from simfw.common.plots import drawing, short
 from simfw.common.result import Section
 from simfw.smaa.orders.precedence import covering
 from simfw.smaa.tables import best_first
@@ -22,13 +22,9 @@ _MOST = 40
 _MOST_WITH_FIGURES = 20
 
 
-def _short(names: list[str]) -> list[str]:
-    return [name if len(name) <= 32 else name[:31] + "…" for name in names]
-
-
 def _leaders(result: "Analysis") -> tuple[np.ndarray, list[str], str]:
     cut = f" The first {_MOST} of {len(result):,} are shown." if len(result) > _MOST else ""
-    return best_first(result)[:_MOST], _short(result.ranking[:_MOST]), cut
+    return best_first(result)[:_MOST], [*map(short, result.ranking[:_MOST])], cut
 
 
 def _heat_map(
@@ -102,11 +98,11 @@ def central_weights(result: "Analysis") -> Section:
     """The mean of all weights, and the central weights of the alternatives that come first."""
     first = result.rank_acceptability[:, 0]
     contenders = (-first).argsort(kind="stable")[: min(np.count_nonzero(first), _MOST)]
-    names = _short([result.alternatives[i] for i in contenders])
+    names = [short(result.alternatives[i]) for i in contenders]
     rows = [f"{name} ({first[i]:.1%})" for name, i in zip(names, contenders, strict=True)]
     weights = np.vstack([result.barycenter, result.central_weights[contenders]])
     with drawing(min(3.5 + 0.6 * len(result.criteria), 12), 1.6 + 0.3 * len(rows)) as figure:
-        labels = ["All allowed weights", *rows], _short(result.criteria)
+        labels = ["All allowed weights", *rows], [*map(short, result.criteria)]
         _heat_map(figure.subplots(), weights, *labels, "Blues", weights.max())
     text = "The mean weights behind each winner. In brackets is how often it comes first."
     return Section("What makes each alternative win", text=text, figure=figure)

@@ -1,28 +1,20 @@
 """Uniform draws from a polytope, with rounding, burn-in and thinning chosen automatically."""
 
-import math
 from functools import cached_property
 
 import numpy as np
 
-from simfw.common.errors import SimfwError
 from simfw.common.seeds import Seed, generator
 from simfw.common.threads import parallel_map
+from simfw.smaa.pilot import Chains, tuned_chains
 from simfw_kernels.smaa import CHAINS
 from simfw_kernels.smaa.linear import transfer
 from simfw_kernels.smaa.rounding import corner_form, simplex_edges
 from simfw_kernels.smaa.streams import new_stream
-from simfw_kernels.smaa.walk import simplex_draws, slowest_time, walk
+from simfw_kernels.smaa.walk import simplex_draws, walk
 
 PART_DRAWS = 160 * CHAINS
 """Large samples are cut into parts of at most this size, each with its own random stream."""
-
-_BURN_IN_ROWS = 6
-_PILOT_ROWS = 20
-# An effective sample of half the draws means a correlation time of 2. The pilot's estimate is
-# the largest of many noisy ones, so it errs on the high side.
-_LONGEST_TIME = 1.8
-_MOST_THINNING = 100_000
 
 
 def stream_key(seed: Seed) -> int:
@@ -64,33 +56,20 @@ class Polytope:
             self.vertices = np.hstack([corner + self.output[:, :-1] * self.edges, corner])
 
     @cached_property
-    def _pilot(self) -> tuple[int, np.ndarray]:
-        """The thinning, and where the chains stand after the pilot runs that chose it."""
-        coordinates = np.eye(self.dimension, self.dimension + 1)
-        position, stream = np.ones((1, self.dimension, CHAINS)), new_stream(0, 0)
-        thinning = 1
-        while thinning <= _MOST_THINNING:
-            pilot, position = walk(
-                self.walls, coordinates, position, stream, thinning, _BURN_IN_ROWS, _PILOT_ROWS
-            )
-            time = slowest_time(self.walls, pilot)
-            if time <= _LONGEST_TIME:
-                return thinning, position
-            thinning = math.ceil(thinning * time / (_LONGEST_TIME - 0.2))
-        raise SimfwError("The walk does not mix in this weight region, so its draws would mislead.")
+    def _chains(self) -> Chains:
+        return tuned_chains(self.walls, self.output)
 
     @property
     def thinning(self) -> int:
         """Sweeps of the walk per draw; 0 where draws are independent."""
-        return 0 if self.vertices is not None else self._pilot[0]
+        return 0 if self.vertices is not None else self._chains.thinning
 
     def rows(self, stream: np.ndarray, draws: int) -> np.ndarray:
         """At least ``draws`` draws, as rows ``(rows, coordinates, CHAINS)``."""
         rows = -(-draws // CHAINS)
         if self.vertices is not None:
             return simplex_draws(self.vertices, stream, rows)
-        thinning, position = self._pilot
-        return walk(self.walls, self.output, position, stream, thinning, _BURN_IN_ROWS, rows)[0]
+        return walk(*self._chains, stream, rows)[0]
 
     def sample(self, draws: int, seed: Seed) -> np.ndarray:
         """``(draws, coordinates)``, with each chain's draws next to each other."""

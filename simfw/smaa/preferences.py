@@ -50,11 +50,7 @@ def allowed_region(
     )
 
 
-def stated_pairs(statements: Sequence[Statement], criteria: int) -> list[tuple[int, int]]:
-    """The pairs (better, worse) of alternatives that statements such as ``A > B`` order."""
-    pairs = []
-    for form, sign in (part for statement in statements for part in statement.comparisons):
-        if sign != "=" and len(form) == 2 and min(form) >= criteria and not sum(form.values()):
-            better, worse = sorted(form, key=form.__getitem__)
-            pairs.append((better - criteria, worse - criteria))
-    return pairs
+def named_alternatives(statements: Sequence[Statement], criteria: int) -> list[int]:
+    """The alternatives that some statement is about."""
+    forms = (part.form for statement in statements for part in statement.comparisons)
+    return [place - criteria for form in forms for place in form if place >= criteria]

@@ -10,6 +10,7 @@ import numpy as np
 
 from simfw.common.errors import InputError, resolve
 from simfw.common.files import FilePath, read_toml, validate
+from simfw.smaa.answers import Extension, Texts, listed
 from simfw.smaa.columns import Column, Joint
 from simfw.smaa.criterion import Criterion
 from simfw.smaa.preferences import allowed_region
@@ -20,13 +21,6 @@ from simfw.smaa.values import ValueModel
 
 if TYPE_CHECKING:
     from simfw.smaa.settings import CriterionSettings
-
-Texts = str | Iterable[str]
-
-
-def listed(texts: Texts) -> list[str]:
-    """One text or several, as a list."""
-    return [texts] if isinstance(texts, str) else list(texts)
 
 
 def _resolved(name: str, known: Iterable[str], where: str) -> str:
@@ -39,6 +33,7 @@ def _resolved(name: str, known: Iterable[str], where: str) -> str:
 def _settings(criteria: Any, source: Source) -> dict[str, "CriterionSettings | None"]:
     """Each criterion's settings, in the table's order, or in that of ``criteria`` if it has all."""
     declared: dict[str, CriterionSettings | None] = {}
+    criteria = criteria if isinstance(criteria, Mapping) else list(criteria)
     for name, given in criteria.items() if isinstance(criteria, Mapping) else ():
         from simfw.smaa import settings as schema
 
@@ -51,6 +46,8 @@ def _settings(criteria: Any, source: Source) -> dict[str, "CriterionSettings | N
             )
         if declared.setdefault(name, settings) is not settings:
             raise InputError(f"{source.name}: the criterion {name!r} is set twice.")
+    if criteria and not declared:
+        return dict.fromkeys(_resolved(name, source.cells, source.name) for name in criteria)
     if source.table is None and set(source.cells) <= set(declared):
         return declared
     return dict.fromkeys(source.cells) | declared
@@ -100,7 +97,8 @@ class Problem:
     or ``(draws, alternatives, criteria)``, whose names are ``alternatives`` and ``criteria``. A
     cell is a number, a range ``"3..5"`` or a distribution such as ``"beta(20, 116)"``.
 
-    ``criteria`` may map names to the settings of a problem file, such as ``{"goal": "min"}``.
+    ``criteria`` may list the columns to use, or map names to the settings of a problem file, such
+    as ``{"goal": "min"}``.
     ``minimise`` names the criteria where lower is better, and ``prefer`` holds the statements.
     """
 
@@ -118,10 +116,12 @@ class Problem:
         settings = _settings(criteria, source)
         if not settings:
             raise InputError(f"{source.name}: there is no criterion. Add one.")
+        whole = {name.casefold() for name in settings}
         minimised = {
             _resolved(part, settings, source.name)
             for text in listed(minimise)
-            for part in ([text] if text in settings else filter(str.strip, text.split(",")))
+            for part in ([text] if text.casefold() in whole else text.split(","))
+            if part.strip()
         }
         self.name, self.alternatives, self.criteria = source.name, source.alternatives, [*settings]
         self.scales = [_criterion(c, settings[c], c in minimised, source) for c in settings]
@@ -132,20 +132,13 @@ class Problem:
     @classmethod
     def read(cls, path: FilePath, *, prefer: Texts = (), minimise: Texts = ()) -> "Problem":
         """A table (CSV or xlsx), a TOML problem, or the answers that an interview saved."""
-        path, prefer, minimise = Path(path), listed(prefer), listed(minimise)
+        added = Extension.read(Path(path)).plus(prefer, minimise)
+        path, prefer, minimise = added.problem, [*added.prefer, *added.answers], [*added.minimise]
         if path.suffix.lower() != ".toml":
             return cls(path, prefer=prefer, minimise=minimise)
-        from simfw.smaa.settings import AnswersFile, ProblemFile
+        from simfw.smaa.settings import ProblemFile
 
-        content = read_toml(path)
-        if "extends" in content:
-            saved = validate(AnswersFile, content, path)
-            prefer, minimise = [*saved.prefer, *saved.answers, *prefer], saved.minimise + minimise
-            path = path.parent / saved.extends
-            if path.suffix.lower() != ".toml":
-                return cls(path, prefer=prefer, minimise=minimise)
-            content = read_toml(path)
-        file = validate(ProblemFile, content, path)
+        file = validate(ProblemFile, read_toml(path), path)
         if (file.table is None) == (file.alternatives is None):
             raise InputError(f'{path}: give either table = "FILE" or the alternatives.')
         for settings in file.criteria.values():
@@ -172,6 +165,11 @@ class Problem:
     def region(self) -> WeightRegion:
         """What the statements allow, or an `EmptyRegionError` that quotes those in conflict."""
         return allowed_region(self.statements, self.model.membership, self.model.expected)
+
+    @property
+    def expected_values(self) -> np.ndarray:
+        """The expected partial values, made equal for alternatives that the region makes equal."""
+        return self.model.expected[self.region.level_classes(self.model.expected)]
 
     def __repr__(self) -> str:
         sizes = len(self.alternatives), len(self.criteria), len(self.statements)

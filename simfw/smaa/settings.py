@@ -6,8 +6,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from simfw.smaa.region import MAX_WEIGHTS
 
-ANSWERS_VERSION = 1
-
 _Number = Annotated[float, Field(ge=-1e75, le=1e75)]
 _AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 _OneOrMany = BeforeValidator(lambda texts: [texts] if isinstance(texts, str) else texts)

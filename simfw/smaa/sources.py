@@ -2,11 +2,14 @@
 
 import numbers
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from simfw.common import numerals
 from simfw.common.errors import InputError, listing, resolve, whole_number
@@ -16,6 +19,10 @@ from simfw.smaa.columns import Cells, Column, Draws, Ordinal
 from simfw.smaa.distributions import Cell, bounded, parse_cell
 from simfw.smaa.region import MAX_WEIGHTS
 from simfw.smaa.tally import MAX_ALTERNATIVES
+
+_NAMING = re.compile(
+    r"^$|^alt|\b(name|id|no|nr|number|code|index|option|model|variant|year)s?\b|_id|#"
+)
 
 
 @dataclass(frozen=True)
@@ -42,14 +49,14 @@ class Source:
         given = self.cells[criterion]
         found = []
         for row, cell in enumerate(given if self.table is None else self.table.text(given)):
-            if cell is None or cell == "" or cell != cell:
+            if _is_empty(cell):
                 raise InputError(f"{self._place(criterion, row)}: the cell is empty. Fill it in.")
             found.append(read(cell, self._place(criterion, row)))
         return found
 
     def _cell(self, given: Any, place: str) -> Cell:
-        if isinstance(given, numbers.Real) and not isinstance(given, bool):
-            return bounded(float(given), place)
+        if isinstance(given, numbers.Real | Decimal) and not isinstance(given, bool):
+            return bounded(given, place)
         if not isinstance(given, str):
             raise InputError(
                 f"{place}: {given!r} is not a number, a range such as '3..5', or a distribution."
@@ -62,27 +69,34 @@ class Source:
         return parse_cell(given, lambda text: _plain_number(text, place), place)
 
     def _measurements(self, criterion: str) -> Sequence[Cell] | np.ndarray:
-        given = self.cells[criterion]
-        if self.table is not None:
-            texts = [text for text in self.table.text(given) if text is not None]
-            if len(texts) > 1 and not any(letter.isdigit() for text in texts for letter in text):
-                raise InputError(
-                    f"{self._place(criterion, 0)}: the column holds words such as {texts[0]!r}, "
-                    "not numbers. Delete it, or list its levels as ordinal in a TOML problem."
-                )
-            if not any("(" in text or ".." in text or "…" in text for text in texts):
-                given = self.table.numbers(given)
-        if (
-            isinstance(given, np.ndarray)
-            and given.dtype.kind in "fiu"
-            and (abs(given) < 1e75).all()
-        ):
-            return given
-        return self._each(criterion, self._cell)
+        given, table = self.cells[criterion], self.table
+        if table is None:
+            plain = isinstance(given, np.ndarray) and given.dtype.kind in "fiu"
+            return (
+                given if plain and (abs(given) < 1e75).all() else self._each(criterion, self._cell)
+            )
+        texts = [text for text in table.text(given) if text is not None]
+        if len(texts) > 1 and not any(letter.isdigit() for text in texts for letter in text):
+            raise InputError(
+                f"{self._place(criterion, 0)}: the column holds words such as {texts[0]!r}, "
+                "not numbers. Delete it, or list its levels as ordinal in a TOML problem."
+            )
+        if not any("(" in text or ".." in text or "…" in text for text in texts):
+            exact = table.numbers(given)
+            if (abs(exact) < 1e75).all():
+                return exact
+        cells = self._each(criterion, self._cell)
+        needs_unit = [
+            cell != 0 and "(" not in text for cell, text in zip(cells, texts, strict=True)
+        ]
+        table.check_units(given, pl.Series(needs_unit))
+        return cells
 
     def column(self, criterion: str, ordinal: bool | list[str]) -> Column:
         """A criterion's measurements. ``ordinal`` may list their labels, worst first."""
         if criterion in self.draws:
+            if ordinal:
+                raise InputError(f"{self.name}: {criterion!r} has draws, so it can't be ordinal.")
             return Draws(self.draws[criterion])
         if isinstance(ordinal, list):
             labels = self._each(criterion, lambda cell, place: _label(cell, ordinal, place))
@@ -96,6 +110,12 @@ class Source:
         return cells
 
 
+def _is_empty(cell: Any) -> bool:
+    return cell is None or (
+        isinstance(cell, str | float | np.floating | Decimal) and str(cell).lower() in ("", "nan")
+    )
+
+
 def _plain_number(text: str, place: str) -> float:
     value = None if "," in text else numerals.parse(text, ".")
     if value is None:
@@ -107,7 +127,9 @@ def _plain_number(text: str, place: str) -> float:
 
 def _label(cell: Any, labels: list[str], place: str) -> str:
     try:
-        return resolve(str(cell), labels, "level")
+        return resolve(
+            numerals.exact_text(cell) if isinstance(cell, float) else str(cell), labels, "level"
+        )
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
 
@@ -124,18 +146,27 @@ def _names(given: Any, what: str, where: str) -> list[str]:
     return list(names)
 
 
+def _are_measurements(header: str, names: list[str]) -> bool:
+    """Numbers pass for names if they count the rows, or if their header says what they are."""
+    if not all(re.fullmatch(r"[-+.,\d %]+", name) for name in names):
+        return False
+    counted = [str(number) for number in range(len(names) + 1)]
+    return names not in (counted[1:], counted[:-1]) and not _NAMING.search(header.casefold())
+
+
 def _from_table(table: Table) -> Source:
     if len(table.columns) < 2:
         raise InputError(
             f"{table.source}: the table needs a column of names and then one for each criterion."
         )
-    if table.series(0).dtype.is_float():
+    names = table.names()
+    if _are_measurements(table.columns[0], names):
         raise InputError(
             f"{table.source}: the first column, {table.columns[0]!r}, must hold the alternatives' "
-            "names, but it holds measurements. Add a column of names in front."
+            "names, but it holds numbers. Add a column of names in front, or head it 'Name'."
         )
     columns = {name: place for place, name in enumerate(table.columns) if place}
-    return Source(table.source, table.names(), columns, table)
+    return Source(table.source, names, columns, table)
 
 
 def _from_mapping(rows: Mapping[Any, Any], declared: list[str], where: str) -> Source:
@@ -157,6 +188,8 @@ def _from_mapping(rows: Mapping[Any, Any], declared: list[str], where: str) -> S
 
 def _from_array(data: Any, alternatives: Any, criteria: list[str], where: str) -> Source:
     array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
+    if isinstance(array, np.ma.MaskedArray):
+        array = array.astype(float).filled(np.nan)
     if array.ndim not in (2, 3):
         raise InputError(
             f"{where}: an array needs the shape (alternatives, criteria) or "

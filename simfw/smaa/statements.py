@@ -167,10 +167,11 @@ class _Parser:
 
     def __init__(self, tokens: list[_Token], criteria: int) -> None:
         self._tokens, self._at, self._criteria = [*tokens, _Token("", "end")], 0, criteria
-        # Beside a weight, a numeral is a number even if an alternative is called 1 or 2020.
-        self._on_weights = any(
-            t.number is None and t.names[:1] < (criteria,) for t in tokens if t.names
-        )
+        named = [token.names[0] for token in tokens if token.names and token.number is None]
+        # Beside a weight or in a sum, a numeral is a number even if it is also a name, as 0 may be.
+        self._arithmetic = any(token.sign in ("+", "-", "*", "/") for token in tokens)
+        self._numerals_count = bool(named) and (self._arithmetic or min(named) < criteria)
+        self._denominators: list[Form] = []
 
     def _take(self, *signs: str) -> str:
         sign = self._tokens[self._at].sign
@@ -188,9 +189,9 @@ class _Parser:
             sides.append(self._sum(0))
         if not signs or not self._take("end"):
             raise self._unexpected("one of >=, <=, >, < or =")
-        return tuple(
-            self._compare(*pair, s) for pair, s in zip(pairwise(sides), signs, strict=True)
-        )
+        said = [self._compare(*pair, s) for pair, s in zip(pairwise(sides), signs, strict=True)]
+        # 0 / 0 would satisfy any bounds on a ratio.
+        return (*said, *(Comparison(_sum((-1, form)), "<") for form in self._denominators))
 
     def _compare(self, left: _Ratio, right: _Ratio, sign: str) -> Comparison:
         if sign.startswith(">"):
@@ -208,6 +209,14 @@ class _Parser:
             raise InputError("a ratio of weights can be compared only with a number.")
         if not all(math.isfinite(x) and abs(x) <= 1e30 for x in form.values()):
             raise InputError("its numbers are too large.")
+        if len(form) == 2 and CONSTANT in form:
+            # Values may extrapolate a little beyond 1, and weights not at all.
+            most = 1 if max(form) < self._criteria else 3
+            if abs(form[CONSTANT]) > most * abs(form[max(form)]):
+                raise InputError(
+                    f"weights and values lie between 0 and 1, but it has {abs(form[CONSTANT]):g}. "
+                    "Write a share as 0.3 or 30%, or check the name."
+                )
         return Comparison(form, "=" if sign == "=" else "<=" if "=" in sign else "<")
 
     def _sum(self, depth: int) -> _Ratio:
@@ -239,6 +248,7 @@ class _Parser:
                 left = right._replace(top=_sum((factor, right.top)))
             elif sign == "/" and left.bottom is right.bottom is None and self._positive(right.top):
                 left = _Ratio(left.top, right.top)
+                self._denominators.append(right.top)
             else:
                 raise InputError(
                     "it is not linear. Multiply only by numbers; divide by numbers or weights."
@@ -265,8 +275,12 @@ class _Parser:
         if token.number is not None:
             before, after = self._tokens[self._at - 2].sign, self._tokens[self._at].sign
             multiplies = after in ("*", "/", "(", "") or before in ("*", "/")
-            if not token.names or self._on_weights or multiplies:
+            if not token.names or self._numerals_count or multiplies:
                 return _Ratio({CONSTANT: token.number})
+            if self._arithmetic:
+                raise InputError(
+                    f"{token.text} is a number and a name. Put names in double quotes."
+                )
         if len(token.names) > 1:
             raise InputError(f"{token.text!r} is the name of more than one thing. Rename one.")
         return _Ratio({token.names[0]: 1.0})

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from simfw.common.errors import listing
 from simfw.common.result import Section
 
 if TYPE_CHECKING:
@@ -46,12 +47,12 @@ def ranking_table(result: "Analysis") -> pl.DataFrame:
 
 def _criteria(result: "Analysis") -> Section:
     if not result.statements:
-        text = "There are no statements, so all weights are equally likely."
+        text = "No statement restricts the weights."
     else:
         share = f"{100 * result.volume:.3g}% of all weights"
         if result.volume_se:
             share += f" (standard error {100 * result.volume_se:.1g}%)"
-        if not result.volume:
+        if not result.volume and result.dimension < result._most_dimensions:
             share = (
                 f"a flat region of dimension {result.dimension}"
                 if result.dimension
@@ -59,6 +60,10 @@ def _criteria(result: "Analysis") -> Section:
             )
         shown = "; ".join(result.statements[:30]) + ("; ..." if result.statements[30:] else "")
         text = f"The statements leave {share}: {shown}"
+    if result.ignored:
+        text += (
+            f"\nThey can hold only if these criteria count for nothing: {listing(result.ignored)}."
+        )
     table = pl.DataFrame(result.scales).with_columns(pl.Series("mean weight", result.barycenter))
     return Section("Criteria", table, text, decimals=3)
 

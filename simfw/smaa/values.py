@@ -12,13 +12,14 @@ import numpy as np
 from simfw.common.errors import whole_number
 from simfw.common.seeds import Seed, generator
 from simfw.common.threads import parallel_map
+from simfw.smaa.columns import Shared
 from simfw.smaa.criterion import Criterion
 from simfw.smaa.polytope import PART_DRAWS, split, stream_key
 from simfw.smaa.region import MAX_WEIGHTS, WeightRegion
 from simfw.smaa.tally import Evaluate
 from simfw_kernels.smaa import CHAINS
 from simfw_kernels.smaa.linear import aligned, combine
-from simfw_kernels.smaa.streams import fill_uniform, new_stream
+from simfw_kernels.smaa.streams import new_stream
 from simfw_kernels.smaa.uncertain import add_terms, apply_ramps, count_firsts, largest_surprises
 
 _CACHED_NUMBERS = 2**15
@@ -67,13 +68,11 @@ class ValueModel:
         size = 0
         for row in range(0, rows, step):
             if size != (size := min(step, rows - row)):
-                raw, terms, shared = (
-                    aligned(size, lines).reshape(lines, size * CHAINS)
-                    for lines in (cells, count, 1)
-                )
-            fill_uniform(stream, shared)
+                raw = aligned(size, cells).reshape(cells, size * CHAINS)
+                terms = aligned(size, count).reshape(count, size * CHAINS)
+            shared: Shared = {}
             for column, first in zip(self._columns, self._first_cells, strict=False):
-                column.draw(stream, shared[0], raw[first : first + len(column.uncertain)])
+                column.draw(stream, shared, raw[first : first + len(column.uncertain)])
             apply_ramps(raw, self._cell_of, self._ramps, terms)
             yield slice(row, row + size), terms
 

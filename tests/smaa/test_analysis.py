@@ -80,6 +80,28 @@ def test_units_and_row_order_change_nothing():
     assert_close(analyse(TABLE, alternatives=names, prefer=prefer), other, order)
 
 
+@pytest.mark.parametrize("column", [[99.97, 99.98, 99.99], [1e6 + 0.1, 1000000.2, 1000000.3]])
+def test_an_offset_loses_no_tie(column):
+    found = analyse(np.c_[column, [3, 2, 1]], prefer="w1 = w2")
+    assert (found.pairwise_winning == 0.5).all() and not found.possible.any()
+
+
+def test_weights_that_are_forced_to_zero_are_pointed_out():
+    found = analyse(TABLE, prefer=["w1 = 2 * w2", "w1 = 3 * w2"])
+    assert found.ignored == ["w1", "w2"] and "count for nothing: 'w1', 'w2'" in str(found)
+
+
+def test_orders_keep_to_a_stated_margin():
+    table = {"A": {"x": "discrete(0: 0.8, 10: 0.2)"}, "B": {"x": 1}}
+    assert analyse(table).ranking == ["B", "A"]
+    assert analyse(table, prefer="A - B >= 0.05").ranking == ["A", "B"]
+
+
+def test_criteria_select_columns():
+    frame = pl.DataFrame({"Model": [911, 718], "x": [1, 2], "note": ["new", "old"], "y": [2, 1]})
+    assert smaa.Problem(frame, criteria=["Y", "x"]).criteria == ["y", "x"]
+
+
 def test_one_alternative_or_one_criterion():
     alone = analyse([[1, "2..3"]])
     assert (alone.rank_acceptability.tolist(), alone.ranking) == ([[1]], ["a1"])
@@ -197,6 +219,10 @@ def test_uncertain_results_are_the_same_on_any_threads(examples):
         ({"table": np.array([[1, np.nan]])}, "criterion 'w2': the cell is empty"),
         ({"table": [[1, "high"]]}, "criterion 'w2': 'high' is not a finite number"),
         ({"table": [[1], [2]], "alternatives": ["A", "A"]}, "'A' is repeated"),
+        ({"table": np.ma.masked_equal([[1, -99]], -99)}, "'w2': the cell is empty"),
+        ({"table": [[1, pd.NA]]}, "'w2': <NA> is not a number"),
+        ({"table": pl.DataFrame({"Price": [18, 24], "y": [1, 2]})}, "column of names"),
+        ({"table": pl.DataFrame({"n": ["A", "B"], "y": ["3%..5%", "4"]})}, "another unit"),
         ({"table": [1, 2]}, "needs the shape"),
         ({"table": TABLE, "minimise": "w4"}, "Unknown criterion 'w4'"),
         ({"table": pl.DataFrame({"x": [0.5, 1.5], "y": [1, 2]})}, "column of names"),

@@ -95,7 +95,8 @@ def test_an_interview_is_saved_and_resumes(cli, cars, tmp_path):
     first = cli(*arguments, typed="what\n2\nquit\n").json
     assert len(first["statements"]) == 1
     assert cli("smaa", "cars.answers.toml", "--json").json == first
-    resumed = cli(*arguments, typed="1\n" * 9)
+    resumed = cli("smaa", cars, "--ask", "--json", typed="1\n" * 9)
+    assert resumed.json["scales"] == first["scales"]
     assert resumed.json["statements"][:1] == first["statements"]
     assert "Settled" in resumed.err
     assert max(row[0] for row in resumed.json["rank_acceptability"]) > 0.98

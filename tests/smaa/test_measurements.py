@@ -29,7 +29,7 @@ LAWS = {
 def drawn(problem):
     column = problem.scales[0].column
     out = np.empty((len(column.uncertain), DRAWS))
-    column.draw(new_stream(1, 0), np.random.default_rng(0).random(DRAWS), out)
+    column.draw(new_stream(1, 0), {}, out)
     return out
 
 
@@ -106,6 +106,21 @@ def test_supplied_draws_stay_together_across_criteria():
     assert found.pairwise_winning[0, 1] == 1
 
 
+def test_supplied_draws_of_different_lengths_are_independent():
+    x, y = np.linspace(0, 1, 1000), np.linspace(0, 1, 1500)
+    draws = {"x": np.c_[x, 0.3 + 0 * x], "y": np.c_[0.5 + 0 * y, y]}
+    criteria = {name: {"draws": table} for name, table in draws.items()}
+    found = smaa.analyse(smaa.Problem(alternatives=["A", "B"], criteria=criteria, prefer="x = y"))
+    assert abs(found.pairwise_winning[0, 1] - 0.68) < 4.5 * found.pairwise_winning_se[0, 1]
+
+
+@pytest.mark.parametrize("prefer", [[], ["w1 = 0.3"]])
+def test_a_discrete_cell_ties_with_an_exact_one(prefer):
+    table = [["discrete(2: 0.9, 1: 0.1)", 2, 5], [2, 2, 5], [8, 0, 0], [0, 7, 9]]
+    found = smaa.analyse(smaa.Problem(table, prefer=prefer))
+    assert abs(found.pairwise_winning[0, 1] - 0.45) < 4.5 * found.pairwise_winning_se[0, 1]
+
+
 def test_given_value_functions_extrapolate():
     points = [[0, 0], [1, 0.8], [3, 1]]
     problem = smaa.Problem(
@@ -168,6 +183,8 @@ def test_a_comparison_speaks_of_expected_values():
         ("normal(1)", r"normal\(mean, sd\)"),
         ("normal(1, -2)", "sd >= 0"),
         ("discrete(1: 0.5, 2: 0.7)", "sum to 1"),
+        ("discrete(1,000, 2,000)", "'1,000' is not"),
+        (10**400, "1e75"),
         ("1e200", "1e75"),
         ("3-5", "not a finite number"),
     ],

@@ -48,6 +48,15 @@ def test_orders_match_cvxpy(n, draws):
             assert ref.score(matrix, result.order, method) == pytest.approx(expected), method
 
 
+def test_maxmin_ties_survive_rounding():
+    rng = np.random.default_rng(33)
+    found = smaa.indices(rng.integers(0, 3, (rng.integers(2, 9), 6)))
+    score = ref.score(
+        found.rank_acceptability, smaa.order(found, "rank_maxmin").order, "rank_maxmin"
+    )
+    assert score == ref.brute_force(found.rank_acceptability, "rank_maxmin")
+
+
 def test_precedences_among_many_alternatives():
     found = few_draws(np.random.default_rng(0), 45, 200)
     scores = []

@@ -82,6 +82,16 @@ def test_volume_errors_have_their_coverage():
     assert abs(z.std() - 1) < 4 / math.sqrt(2 * seeds)
 
 
+@pytest.mark.parametrize("criteria", [25, 60])
+def test_one_weight_above_all_others(criteria):
+    """Its mean is H(k) / k. The error is over seeds, so a bias that they share would count."""
+    region = smaa.WeightRegion(np.eye(criteria)[1:] - np.eye(criteria)[0], np.zeros(criteria - 1))
+    first = np.array([region.sample(4000, seed)[:, 0] for seed in range(150)])
+    misses = first.mean(axis=1) - (1 / np.arange(1, criteria + 1)).mean()
+    assert first.var() / (misses**2).mean() > 2000 * (1 - 3 * math.sqrt(2 / 150))
+    assert_mean(first.ravel(), (1 / np.arange(1, criteria + 1)).mean())
+
+
 def hard_regions():
     rng = np.random.default_rng(5)
     for size in [(6, 3, 5), (15, 7, 14), (50, 12, 14), (301, 8, 300), (60, 30, 59)]:

@@ -215,7 +215,7 @@ def shares_of(counts: np.ndarray, draws: int) -> tuple[np.ndarray, np.ndarray]:
             out[1, i, j] = np.sqrt(counts[1, i, j]) / draws
             out[3, i, j] = np.sqrt(counts[2, max(i, j), min(i, j)]) / draws
             for index in range(0, 4, 2):  # what rounding leaves of a certain outcome's spread
-                if out[index, i, j] == 0 or out[index, i, j] == 1:
+                if out[index, i, j] * (1 - out[index, i, j]) == 0 and draws > 1:
                     out[index + 1, i, j] = 0.0
     return out, ranks
 

@@ -27,6 +27,12 @@ from simfw_kernels.smaa import CHAINS
 from simfw_kernels.smaa.linear import HALF
 
 
+@inline
+def _snapped(value: Vector) -> Vector:
+    """To about 1e-12, so that equal values tie in whatever order their terms were added."""
+    return (value + 6144.0) - 6144.0
+
+
 @kernel
 def apply_ramps(raw: np.ndarray, cell_of: np.ndarray, ramps: np.ndarray, terms: np.ndarray) -> None:
     """Fill ``terms`` ``(terms, draws)`` from the measurements ``raw`` ``(cells, draws)``.
@@ -58,7 +64,7 @@ def add_terms(
             for term in range(starts[i], starts[i + 1]):
                 weight = load(weights, (row * k + weight_of[term]) * CHAINS, CHAINS)
                 value = fma(load(terms, term * size + row * CHAINS, CHAINS), weight, value)
-            store(values, (row * n + i) * CHAINS, value)
+            store(values, (row * n + i) * CHAINS, _snapped(value))
 
 
 @inline
@@ -122,7 +128,8 @@ def count_firsts(
             length += weight**2
         length = np.sqrt(length)
         for at in range(0, terms.shape[1], HALF):
-            mine = _value(terms, at, starts[i], starts[i + 1], weight_of, weights) + fixed[c, i]
+            mine = _value(terms, at, starts[i], starts[i + 1], weight_of, weights)
+            mine = _snapped(mine + fixed[c, i])
             sharers, unbeaten = splat(1.0, HALF), lowest(mine)
             for j in rivals[c]:
                 reach = expected[c, j] + 1e-9 * (1 + abs(expected[c, j]))
@@ -130,7 +137,7 @@ def count_firsts(
                     break
                 if j != i and reach + length * surprises[j] >= unbeaten:
                     theirs = _value(terms, at, starts[j], starts[j + 1], weight_of, weights)
-                    theirs += fixed[c, j]
+                    theirs = _snapped(theirs + fixed[c, j])
                     if any_lane(theirs >= mine):
                         sharers += convert(theirs == mine, np.float64)
                         mine = where(theirs > mine, np.inf, mine)

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from simfw.common.errors import InputError, resolve
+from simfw.common.errors import InputError, real_number, resolve
 from simfw.smaa.orders.model import OBJECTIVES, Order
 from simfw.smaa.orders.precedence import Precedences, precedence_matrix
 from simfw.smaa.orders.ranks import RankModel
@@ -56,8 +56,7 @@ def index_orders(
     ``shortcuts`` settle most instances before HiGHS sees them. After ``time_limit`` seconds on one
     order, the best so far is returned with its ``gap``.
     """
-    if not time_limit >= 0:
-        raise InputError(f"The time limit must be 0 seconds or more, not {time_limit!r}.")
+    real_number(time_limit, "The time limit", 0)
     ranks = _checked(indices.rank_acceptability, "rank_acceptability")
     pairs = _checked(indices.pairwise_winning, "pairwise_winning")
     held = precedence_matrix(precedes, len(ranks))

@@ -6,6 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+# Shares of tied ranks that are equal may differ by this much as doubles.
+_ROUNDING = 1e-13
+
 
 @dataclass(frozen=True)
 class Order:
@@ -84,7 +87,7 @@ def _by_maxmin(model: Model, index: np.ndarray, deadline: float) -> Order:
             ceiling = index[index < trial].max()
     if floor < ceiling:
         return Order(order, _gap(floor, ceiling - floor))
-    best, shortfall = model.best_sum(np.where(index >= floor, index, -np.inf), deadline)
+    best, shortfall = model.best_sum(np.where(index >= floor - _ROUNDING, index, -np.inf), deadline)
     order = order if best is None else best
     value = shortfall and float(model.chosen(index, order).sum())
     return Order(order, _gap(value, min(shortfall, model.picks - value)))
