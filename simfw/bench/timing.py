@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -19,6 +18,7 @@ from numba.core.event import install_timer
 from simfw.bench.cases import CASES
 from simfw.common.errors import InputError, resolve, whole_number
 from simfw.common.files import FilePath, read_bytes, write_file
+from simfw.common.outputs import check_replaceable
 from simfw.common.result import Result, Section
 from simfw.common.threads import limit_threads, thread_count, usable_cores
 from simfw.engine.machine import cpu_name, versions
@@ -57,6 +57,7 @@ class Timings(Result):
 
     def save(self, path: FilePath) -> None:
         """Write the samples as Parquet, with the machine's details in its metadata."""
+        _check_output(path)
         content, about = io.BytesIO(), {"version": VERSION, "machine": self.machine}
         self.samples.write_parquet(content, metadata={FORMAT: json.dumps(about)})
         write_file(path, content.getvalue())
@@ -72,6 +73,10 @@ class Timings(Result):
         if about["version"] != VERSION:
             raise InputError(f"{path} has format version {about['version']}. Upgrade simfw.")
         return cls(about["machine"], pl.read_parquet(io.BytesIO(content)))
+
+
+def _check_output(path: FilePath) -> None:
+    check_replaceable(path, FORMAT.encode(), "a saved run of simfw bench")
 
 
 def describe(machine: dict[str, Any]) -> str:
@@ -120,8 +125,8 @@ def measure(
     counts = sorted({whole_number(count, "A number of threads", 1, 1024) for count in threads})
     counts = counts or sorted({cores, *(2**power for power in range(cores.bit_length()))})
     whole_number(rounds, "rounds", 2, 1000)
-    if out is not None and Path(out).exists():
-        Timings.load(out)  # only an earlier run may be replaced
+    if out is not None:
+        _check_output(out)
     jobs = []
     for case in dict.fromkeys(chosen):
         progress(f"Compiling {case.name}")

@@ -189,7 +189,7 @@ def _from_mapping(rows: Mapping[Any, Any], declared: list[str], where: str) -> S
 def _from_array(data: Any, alternatives: Any, criteria: list[str], where: str) -> Source:
     array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(float).filled(np.nan)
+        array = np.ma.filled(array.astype(float), np.nan)
     if array.ndim not in (2, 3):
         raise InputError(
             f"{where}: an array needs the shape (alternatives, criteria) or "

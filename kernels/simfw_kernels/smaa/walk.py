@@ -88,12 +88,12 @@ def walk(
                     here = load(y, axis + half, HALF)
                     forward, back = splat(np.inf, HALF), here
                     for wall in range(ahead[a]):
-                        at = np.int64(listed[a, wall]) * CHAINS + half
+                        at = int(np.int64(listed[a, wall]) * CHAINS) + half
                         room = fma(step, walls[listed[a, wall], previous], load(slack, at, HALF))
                         store(slack, at, room)
                         forward = minimum(forward, room * reach[a, wall])
                     for wall in range(ahead[a], np.uint64(count)):
-                        at = np.int64(listed[a, wall]) * CHAINS + half
+                        at = int(np.int64(listed[a, wall]) * CHAINS) + half
                         room = fma(step, walls[listed[a, wall], previous], load(slack, at, HALF))
                         store(slack, at, room)
                         back = minimum(back, room * reach[a, wall])

@@ -43,7 +43,7 @@ def replicate(
     orders[:] = smaa.order(smaa.additive_indices(values, simplex, draws, rng)).order
     for by_step, name in zip(orders, STRATEGIES, strict=True):
         next_pair = _strategy(name, values, true_value, draws, rng)
-        region, rows = simplex, []
+        region, rows = simplex, list[np.ndarray]()
         while len(rows) < budget and (pair := next_pair(region)) is not None:
             worse, better = sorted(pair, key=true_value.__getitem__)
             rows.append(values[worse] - values[better])
