@@ -160,7 +160,7 @@ class Table:
             for row in {rows[int(at or 0)] for at in (points.arg_min(), points.arg_max())}:
                 reading = readings[self._settle(texts[row], self.place(row, column))]
         if not reading.plain:
-            self._check_units(texts, reading.values, column)
+            self.check_units(column, reading.values != 0)
         return reading.values
 
     def _unreadable(self, texts: pl.Series, column: int, allow_empty: bool) -> InputError:
@@ -173,14 +173,14 @@ class Table:
             f"{texts[first]!r} in {self._grid.unit} {self._grid.lines[first]}. Use one throughout."
         )
 
-    def _check_units(self, texts: pl.Series, values: pl.Series, column: int) -> None:
-        """Refuse 5% beside 7, and dollars beside euros."""
-        signs = f"(%|{numerals.CURRENCY})"
-        if not texts.str.contains(signs).any():
+    def check_units(self, column: int, needs_unit: pl.Series) -> None:
+        """Refuse 5% beside 7, and dollars beside euros, in the rows that need a unit."""
+        texts, signs = self._grid.columns[column].texts, f"(%|{numerals.CURRENCY})"
+        if texts is None or not texts.str.contains(signs).any():
             return
         units = texts.str.extract(signs).fill_null("")
         first = int((units != "").arg_max() or 0)
-        odd = (units != units[first]) & (values != 0)
+        odd = (units != units[first]) & needs_unit
         if units[first] != "%":
             odd &= units != ""
         if odd.any():
