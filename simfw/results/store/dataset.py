@@ -62,6 +62,10 @@ class _Part:
 class Dataset:
     """The writer of ``results/`` or ``failures/``. Its folder must be locked."""
 
+    _last: _Part
+    _spans: Ledger
+    _unwritten: bool
+
     def __init__(self, folder: Folder, name: str, factors: Factors) -> None:
         self._folder, self._name, self._factors = folder, name, factors
         found = survey(folder, name)
@@ -90,10 +94,9 @@ class Dataset:
 
     def _begin(self, number: int) -> None:
         self._number = number
-        self._last: _Part = _Part(self._factors, self.kinds)
-        self._spans: Ledger = Ledger()
-        self._unwritten: bool = False
-        self._outdated = False
+        self._last = _Part(self._factors, self.kinds)
+        self._spans = Ledger()
+        self._unwritten = self._outdated = False
 
     def _rewritten(self, name: str, content: bytes | None = None) -> _Part:
         """A file's rows with the present columns, in as few groups as can be."""
