@@ -88,5 +88,6 @@ class Front(Result):
             for axes, pair in zip(panels, pairs, strict=True):
                 draw_front(axes, self, *pair)
             if self.choice is not None:
-                panels[0].legend()
+                handles = panels[0].get_legend_handles_labels()
+                figure.legend(*handles, loc="outside upper center", ncols=3)
         return [Section("The front", figure=figure)]

@@ -38,7 +38,7 @@ def search(
     interactions: int = 4,
     first_territory: float = 0.1,
     last_territory: float = 0.001,
-    closing: int = 0,
+    closing: int = 3,
     ideal: ArrayLike | None = None,
     seed: Seed = DEFAULT_SEED,
 ) -> Front:

@@ -111,7 +111,7 @@ def test_interactions_follow_the_published_schedule(count, interactions):
 
     who = Watched(lambda f: -f.max())
     options = {"iterations": 3_000, "population": 50, "interactions": interactions}
-    front = itdea.search(objective, [(0, 1)] * count, who, **options)
+    front = itdea.search(objective, [(0, 1)] * count, who, closing=0, **options)
     later = [1_000 + h * 1_500 // (interactions - 1) for h in range(1, interactions)]
     assert shown == {1_000: 4 * count} | dict.fromkeys(later, 2 * count)
     assert front.questions == who.questions <= sum(shown.values()) - interactions
@@ -140,7 +140,7 @@ def test_plain_and_compiled_objectives_give_the_same_search():
 
 def test_one_runs_answers_guide_another_instance_with_no_questions(tmp_path):
     who = neural.Simulated(lopsided)
-    towns(who, names=["cost", "time"], closing=3).learn().save(tmp_path / "model.json")
+    towns(who, names=["cost", "time"]).learn().save(tmp_path / "model.json")
     asked, model = who.questions, neural.Model.load(tmp_path / "model.json")
     front, best = towns(model, at=(1.2, 0.9)), best_compromise((1.2, 0.9))
     assert (front.names, front.questions, who.questions) == (("cost", "time"), 0, asked)
