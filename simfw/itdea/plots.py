@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 def draw_front(axes: "Axes", front: "Front", across: int = 0, up: int = 1) -> None:
     """Draw the archive, the guide's picks and its final choice."""
     points = front.objectives[:, [across, up]]
-    axes.scatter(*points.T, s=4, lw=0, label="archive", rasterized=len(points) > 1_000)
+    crowded = len(points) > 1_000
+    axes.scatter(points[:, 0], points[:, 1], s=4, lw=0, label="archive", rasterized=crowded)
     if front.choice is not None:
         picks = front.picks[:, [across, up]]
         axes.plot(*picks.T, "o", mfc="none", c=COLOURS[1], label="picks")
