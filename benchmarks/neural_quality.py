@@ -17,7 +17,7 @@ import polars as pl
 from scipy.stats import kendalltau
 
 from simfw import neural
-from simfw.common.plots import COLOURS, drawing
+from simfw.common.plots import COLOURS, drawing, write_figure
 from simfw.studies.neural_utility.study import CASES, Case
 
 QUESTIONS = (25, 50, 100, 200)
@@ -109,7 +109,7 @@ def plot(table: pl.DataFrame, path: str) -> None:
         figure.legend(
             *panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3
         )
-        figure.savefig(path, dpi=90)
+        write_figure(path, figure, dpi=90)
 
 
 if __name__ == "__main__":

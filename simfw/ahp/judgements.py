@@ -11,7 +11,7 @@ import numpy as np
 
 from simfw.ahp import matrices
 from simfw.ahp.matrices import Floats
-from simfw.common.errors import InputError, listing
+from simfw.common.errors import InputError, at_place, listing
 
 MAX_ITEMS = 500
 MAX_RATIO = 10_000
@@ -44,10 +44,8 @@ class Comparison:
 
     def completed(self, completion: matrices.Completion = "newton") -> Floats:
         """`matrix` with the missing entries that make it most consistent."""
-        try:
+        with at_place(self.place):
             return matrices.complete(self.matrix, completion)
-        except InputError as error:
-            raise InputError(f"{self.place}: {error}") from None
 
     def check_linked(self) -> None:
         """Refuse judgements that leave two groups of items with no comparison between them."""

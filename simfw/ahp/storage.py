@@ -13,7 +13,6 @@ from simfw.ahp.model import Model
 from simfw.ahp.structure import Structure
 from simfw.common.errors import InputError
 from simfw.common.files import FilePath, load_document, save_document, validate
-from simfw.common.outputs import check_replaceable
 
 KIND, VERSION = "simfw cue model", 1
 
@@ -54,7 +53,6 @@ class _Stored(_Part):
 
 def save_model(model: Model, path: FilePath) -> None:
     """Write ``model`` to ``path``, where it replaces only another such model."""
-    check_replaceable(path, rb'"format": *"%b"' % KIND.encode(), f"a {KIND}")
     structure, graph = model.structure, model.structure.graph
     states = [
         {

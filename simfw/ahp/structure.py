@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from simfw.ahp.hierarchy import Hierarchy, Lists
 from simfw.ahp.matrices import Floats
-from simfw.common.errors import InputError, resolve
+from simfw.common.errors import InputError, at_place, resolve
 from simfw.common.files import FilePath
 from simfw.common.result import Result, Section
 
@@ -97,12 +97,10 @@ class Structure:
                     f"{comparison.place}: scoring cases needs one ratio for each judgement. "
                     "Replace the intervals."
                 )
-        try:
+        with at_place(self.hierarchy.source):
             self.needs = self._needs(needs or {})
             self.scales = {self._cue(c): _scale(c, ends) for c, ends in (scales or {}).items()}
             self.classes = None if classes is None else _classes(classes)
-        except InputError as error:
-            raise InputError(f"{self.hierarchy.source}: {error}") from None
         self.independent = tuple(cue for cue in self.cues if cue not in self.needs)
         self._column = {cue: column for column, cue in enumerate(self.cues)}
 

@@ -66,6 +66,11 @@ def _orders(rng: np.random.Generator, n: int) -> Job:
     return partial(smaa.index_orders, smaa.indices(rng.random((9, n)) + np.arange(n) / 30)), 6
 
 
+def _relations(rng: np.random.Generator, n: int) -> Job:
+    region = smaa.WeightRegion(*_comparisons(rng, 8))
+    return partial(smaa.possibly_better, rng.random((n, 8)), region), n * (n - 1)
+
+
 def _evaluate(rng: np.random.Generator, units: int) -> Job:
     weights = rng.normal(size=(7, units)), rng.normal(size=(units, 1))
     network = neural.Network.from_layers(weights, [np.zeros(units), np.zeros(1)])
@@ -111,6 +116,7 @@ CASES = (
     Case("tally", _tally, "draws", "alternatives", (6, 50, 500)),
     Case("measurements", _measurements, "draws", "alternatives", (2, 20)),
     Case("orders", _orders, "orders", "alternatives", (8, 30), threaded=False),
+    Case("relations", _relations, "pairs", "alternatives", (20, 100), threaded=False),
     Case("network", _evaluate, "rows", "hidden units", (8, 32)),
     Case("training", _train, "iterations", "rows", (400, 4_000)),
     Case("ensemble", _score, "rows", "rows", (1_000, 100_000)),

@@ -17,8 +17,7 @@ from numba.core.event import install_timer
 
 from simfw.bench.cases import CASES
 from simfw.common.errors import InputError, resolve, whole_number
-from simfw.common.files import FilePath, read_bytes, write_file
-from simfw.common.outputs import check_replaceable
+from simfw.common.files import FilePath, check_replaceable, read_bytes, write_file
 from simfw.common.result import Result, Section
 from simfw.common.threads import limit_threads, thread_count, usable_cores
 from simfw.engine.machine import cpu_name, versions

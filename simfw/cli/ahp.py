@@ -102,14 +102,3 @@ def score(
         write_table(out, scores.to_polars())
         tell(f"Wrote {out}")
     show(scores, as_json)
-
-
-def _spare(inputs: list[Path] | list[Path | None], *outputs: Path | None) -> None:
-    """Refuse to write over one of the command's own files."""
-    from simfw.common.errors import InputError
-
-    taken = {path.resolve() for path in inputs if path is not None}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} would be overwritten. Name another file to write to.")
-        taken.add(path.resolve())

@@ -54,10 +54,8 @@ def learn(
 ) -> None:
     """Learn your utility from which of two alternatives you prefer. Run it again to resume."""
     from simfw import neural
-    from simfw.cli.ahp import _spare
     from simfw.common.terminal import tell
 
-    _spare([table, answers, neural.journal_of(out)], out, report)
     options = given(
         answers=answers,
         questions=questions,
@@ -87,11 +85,9 @@ def score(
 ) -> None:
     """Order new alternatives by a learned utility, with no further question."""
     from simfw import neural
-    from simfw.cli.ahp import _spare
     from simfw.common.tables import write_table
     from simfw.common.terminal import tell
 
-    _spare([model, table], out, report)
     scores = neural.Model.load(model).score(table)
     show(scores, as_json, report, f"{table.name}, scored by {model.name}")
     if out is not None:

@@ -2,7 +2,8 @@
 
 import difflib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 DEFAULT_SEED = 0
 
@@ -40,6 +41,25 @@ def resolve(name: str, known: Iterable[str], what: str) -> str:
     if len(alike) == 1:
         return alike[0]
     raise InputError(f"Unknown {what} {name!r}. {suggest(name, choices)}")
+
+
+def resolve_all(texts: str | Iterable[str], known: Iterable[str], what: str) -> list[str]:
+    """`resolve` for lists such as ``Price,Delay``. A name that holds a comma stays whole."""
+    choices = list(known)
+    whole = {choice.casefold() for choice in choices}
+    tidy = [" ".join(str(text).split()) for text in ([texts] if isinstance(texts, str) else texts)]
+    parts = (part for t in tidy for part in ([t] if t.casefold() in whole else t.split(",")))
+    return [resolve(part.strip(), choices, what) for part in parts if part.strip()]
+
+
+@contextmanager
+def at_place(place: object) -> Iterator[None]:
+    """Put a file's name, or a place in it, in front of any `InputError` from the block."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def whole_number(value: object, name: str, least: int = 1, most: int | None = None) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import tomllib
 from pathlib import Path
@@ -85,8 +86,28 @@ def write_file(path: FilePath, content: str | bytes) -> None:
         raise InputError(f"{path}: can't write the file: {error.strerror}.") from None
 
 
+def check_replaceable(path: FilePath, mark: bytes, kind: str) -> None:
+    """Refuse to write over anything but an earlier output of this ``kind``, or an empty file.
+
+    ``mark`` is a regular expression that every such output matches.
+    """
+    if not os.path.exists(path):  # noqa: PTH110, as Path.exists raises on a name too long
+        return
+    if not Path(path).is_file() or ((old := read_bytes(path)) and not re.search(mark, old)):
+        raise InputError(
+            f"{path} would be overwritten, and it is not {kind}. "
+            "Name another file to write to, or delete this one first."
+        )
+
+
+def check_document(path: FilePath, kind: str) -> None:
+    """Refuse a ``path`` where `save_document` would replace anything but an earlier ``kind``."""
+    check_replaceable(path, rb'"format": *"%b"' % kind.encode(), f"a {kind} file")
+
+
 def save_document(path: FilePath, kind: str, version: int, content: dict[str, Any]) -> None:
     """Store plain data as JSON that names its kind and format version."""
+    check_document(path, kind)
     document = {"format": kind, "version": version, **content}
     write_file(path, json.dumps(document, allow_nan=False, ensure_ascii=False) + "\n")
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from simfw.common.errors import InputError
-from simfw.common.files import FilePath, write_file
-from simfw.common.outputs import check_replaceable
+from simfw.common.files import FilePath, check_replaceable, write_file
 from simfw.common.result import Section
 from simfw.common.terminal import MAX_ROWS, cell_text
 

@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from simfw.common.errors import InputError
-from simfw.common.files import FilePath, write_file
-from simfw.common.outputs import check_replaceable
+from simfw.common.files import FilePath, check_replaceable, write_file
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#999999")
 """Okabe and Ito's palette, which colour-blind readers can tell apart, with grey for yellow."""

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from simfw.common import numerals
 from simfw.common.delimited import read_delimited
-from simfw.common.errors import InputError, resolve
-from simfw.common.files import FilePath, write_file
+from simfw.common.errors import InputError, at_place, resolve
+from simfw.common.files import FilePath, check_replaceable, write_file
 from simfw.common.layout import Grid, trimmed
-from simfw.common.outputs import check_replaceable
 from simfw.common.sheets import WORKBOOKS, read_frame, read_workbook
 
 TableSource: TypeAlias = "FilePath | pl.DataFrame | pl.LazyFrame | Any"
@@ -56,10 +55,8 @@ class Table:
 
     def find(self, name: str) -> int:
         """The index of the column with this name, in any letter case."""
-        try:
+        with at_place(self.source):
             return self.columns.index(resolve(_tidy(name), self.columns, "column"))
-        except InputError as error:
-            raise InputError(f"{self.source}: {error}") from None
 
     def series(self, column: int) -> pl.Series:
         """A column as it was given: a frame's numbers as numbers, and all else as text."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from simfw.common.errors import InputError, listing, resolve
+from simfw.common.errors import InputError, at_place, listing, resolve
 from simfw.common.files import FilePath, read_toml, validate
 from simfw.common.result import Result, Section
 from simfw.networks.lotteries import (
@@ -74,15 +74,13 @@ def appraise(lotteries: Mapping[str, Lottery], utility: UtilityFunction | None =
     values, utilities, equivalents = {}, {}, {}
     for name, lottery in lotteries.items():
         amounts = not _names(lottery)
-        try:
+        with at_place(f"Lottery {name!r}"):
             if amounts or not built_in:
                 utilities[name] = lottery.expected_utility(utility)
             if amounts:
                 values[name] = lottery.expected_value()
             if amounts and callable(utility):
                 equivalents[name] = lottery.certainty_equivalent(utility)
-        except InputError as error:
-            raise InputError(f"Lottery {name!r}: {error}") from None
     # Built-in utilities can round to one value where their certainty equivalents still differ.
     merits, best = equivalents if built_in else utilities, []
     if merits and len(merits) == len(lotteries):
@@ -108,10 +106,8 @@ def _nested(branches: Mapping[str, list[list[Any]]]) -> dict[str, Lottery]:
     made: dict[Any, Lottery] = {}
     for name in order:
         rows: Any = [[*row[:1], *(made.get(x, x) for x in row[1:])] for row in branches[name]]
-        try:
+        with at_place(f"Lottery {name!r}"):
             made[name] = Lottery(rows)
-        except InputError as error:
-            raise InputError(f"Lottery {name!r}: {error}") from None
     return {name: made[name] for name in branches}
 
 
@@ -121,7 +117,7 @@ def appraise_file(path: FilePath, prefer: Iterable[str] = ()) -> Appraisal:
 
     file = validate(LotteryFile, read_toml(path), path)
     given = file.model_dump(include={"wealth", "risk_tolerance"}, exclude_none=True)
-    try:
+    with at_place(path):
         kind, needed = _UTILITIES[resolve(file.utility, _UTILITIES, "utility")]
         if list(given) != ([needed] if needed else []):
             takes = (
@@ -136,6 +132,4 @@ def appraise_file(path: FilePath, prefer: Iterable[str] = ()) -> Appraisal:
             # Stated preferences are the user's; a utility that was never given advises nothing.
             best = result.best if "utility" in file.model_fields_set else []
             result = replace(result, explanation=explanation, best=best)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return result

@@ -10,8 +10,14 @@ from xml.etree.ElementTree import Comment, Element, ParseError, SubElement, inde
 import numpy as np
 
 from simfw.common.errors import InputError, suggest
-from simfw.common.files import FilePath, read_bytes, read_toml, validate, write_file
-from simfw.common.outputs import check_replaceable
+from simfw.common.files import (
+    FilePath,
+    check_replaceable,
+    read_bytes,
+    read_toml,
+    validate,
+    write_file,
+)
 from simfw.networks.nodes import Chance, Decision, Node, Utility
 
 _KINDS = {"nature": Chance, "chance": Chance, "decision": Decision, "utility": Utility}

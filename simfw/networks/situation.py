@@ -35,6 +35,8 @@ def informed(stages: Sequence[Stage], nodes: Iterable[int], turn: int) -> list[S
 
 class Situation:
     def __init__(self, network: Network, evidence: Evidence) -> None:
+        if not isinstance(network, Network):
+            raise InputError("This takes a Network: use Network.read(path) for a file.")
         self.network = network
         self.known = known = network.locate(evidence or {})
         self.stages: list[Stage] = []

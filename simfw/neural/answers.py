@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simfw.common.errors import InputError, listing, resolve
+from simfw.common.errors import InputError, at_place, listing, resolve
 from simfw.common.files import FilePath, load_document, save_document, validate
 from simfw.neural.alternatives import Alternatives
 from simfw.neural.domain import as_points, match_criteria
@@ -114,10 +114,8 @@ def _names(table: "Table", column: int, known: dict[str, int]) -> list[str]:
     names = []
     for row, text in enumerate(table.text(column)):
         name = " ".join((text or "").split())
-        try:
+        with at_place(table.place(row, column)):
             names.append(name if name in known else resolve(name, known, "alternative"))
-        except InputError as error:
-            raise InputError(f"{table.place(row, column)}: {error}") from None
     return names
 
 

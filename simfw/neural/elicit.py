@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simfw.common.errors import DEFAULT_SEED, InputError, resolve
-from simfw.common.files import FilePath
+from simfw.common.errors import DEFAULT_SEED, resolve, resolve_all
+from simfw.common.files import FilePath, check_document
 from simfw.common.seeds import Seed, generator
 from simfw.common.terminal import tell
 from simfw.neural.active import POOL
@@ -17,7 +17,7 @@ from simfw.neural.answers import Answers
 from simfw.neural.decision_makers import DecisionMaker, Person, Recorded
 from simfw.neural.domain import Domain
 from simfw.neural.learning import DEFAULT_QUESTIONS, METHODS, learn
-from simfw.neural.model import Model
+from simfw.neural.model import FORMAT, Model
 
 if TYPE_CHECKING:
     from simfw.common.tables import TableSource
@@ -44,15 +44,15 @@ def learn_table(
     """Learn a utility over the range of a table's alternatives, and save it as ``out``.
 
     A person at the terminal is asked, unless ``answers`` (see `Answers.read`) are given without
-    ``ask``. Each answer is saved in `journal_of` ``out``, and
-    the same call resumes from it. Other options go to `learn`.
+    ``ask``. Each answer is saved in `journal_of` ``out``, and the same call resumes from it. Other
+    options go to `learn`.
 
     ``active`` asks about the table's rows or, with ``invent``, about new mixtures of their values.
     The published methods make their own points up, unless ``invent`` is False.
     """
     alternatives = Alternatives.read(table)
     recorded = None if answers is None else Answers.read(answers, alternatives)
-    _check_target(Path(out))
+    check_document(out, FORMAT[0])
     who: DecisionMaker
     if recorded is None or ask:
         journal = journal_of(out)
@@ -66,8 +66,8 @@ def learn_table(
     domain = Domain.around(
         np.vstack([alternatives.values, known.first, known.second]),
         criteria,
-        minimise=_listed(minimise, criteria),
-        maximise=_listed(maximise, criteria),
+        minimise=resolve_all(minimise, criteria, "criterion"),
+        maximise=resolve_all(maximise, criteria, "criterion"),
     )
     is_active = resolve(method, METHODS, "method") == "active"
     if is_active and isinstance(who, Person):
@@ -85,22 +85,3 @@ def learn_table(
     model = learn(who, domain, method, about=about, seed=seed, **options)
     model.save(out)
     return model
-
-
-def _listed(names: Sequence[str], criteria: Sequence[str]) -> list[str]:
-    """Names split at commas, except where a criterion's own name holds one."""
-    whole = {name.casefold() for name in criteria}
-    texts = [names] if isinstance(names, str) else names
-    parts = [[text] if text.strip().casefold() in whole else text.split(",") for text in texts]
-    return [name.strip() for part in parts for name in part if name.strip()]
-
-
-def _check_target(out: Path) -> None:
-    """A model replaces only an earlier model, never a table or answers named by mistake."""
-    if out.is_dir() or (out.exists() and out.stat().st_size):
-        try:
-            Model.load(out)
-        except InputError:
-            raise InputError(
-                f"{out} exists and is not a model. Choose another name, or delete it first."
-            ) from None

@@ -19,7 +19,7 @@ from simfw_kernels.neural.forward import summarise
 if TYPE_CHECKING:
     from simfw.common.tables import TableSource
 
-_FORMAT = ("simfw neural utility", 1)
+FORMAT = ("simfw neural utility", 1)
 
 # Members times rows that are held at once.
 _CHUNK = 2**21
@@ -90,14 +90,14 @@ class Model(Result):
     def save(self, path: FilePath) -> None:
         """Write the model as versioned JSON."""
         parameters = self.network.parameters.tolist()
-        save_document(path, *_FORMAT, {**self.to_dict(), "parameters": parameters})
+        save_document(path, *FORMAT, {**self.to_dict(), "parameters": parameters})
 
     @classmethod
     def load(cls, path: FilePath) -> "Model":
         """The model that `save` wrote. The file is plain data, and reading it runs no code."""
         from simfw.neural.documents import SavedModel, naming
 
-        saved = validate(SavedModel, load_document(path, *_FORMAT), path)
+        saved = validate(SavedModel, load_document(path, *FORMAT), path)
         with naming(path):
             domain = Domain(**saved.domain.model_dump())
             network = Network(saved.sizes, saved.parameters, domain.scaling)

@@ -30,7 +30,7 @@ def _at_terminal(problem: Problem) -> Answer:
             row = problem.alternatives.index(name)
             columns[f"{label}: {name}"] = [c.column.describe(row) for c in problem.scales]
         tell("\n" + render([Section(f"{first} or {second}?", pl.DataFrame(columns))]))
-        replies = {"1": ">", "2": "<", "equal": "=", "skip": "skip"}
+        replies = {"1": ">", "2": "<", "same": "=", "skip": "skip"}
         return replies.get(choose("Which do you prefer?", list(replies)) or "")
 
     return answer

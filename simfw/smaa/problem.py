@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simfw.common.errors import InputError, resolve
+from simfw.common.errors import InputError, at_place, resolve, resolve_all
 from simfw.common.files import FilePath, read_toml, validate
 from simfw.smaa.answers import Extension, Texts, listed
 from simfw.smaa.columns import Column, Joint
@@ -24,10 +24,8 @@ if TYPE_CHECKING:
 
 
 def _resolved(name: str, known: Iterable[str], where: str) -> str:
-    try:
+    with at_place(where):
         return resolve(" ".join(str(name).split()), known, "criterion")
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def _settings(criteria: Any, source: Source) -> dict[str, "CriterionSettings | None"]:
@@ -116,13 +114,8 @@ class Problem:
         settings = _settings(criteria, source)
         if not settings:
             raise InputError(f"{source.name}: there is no criterion. Add one.")
-        whole = {name.casefold() for name in settings}
-        minimised = {
-            _resolved(part, settings, source.name)
-            for text in listed(minimise)
-            for part in ([text] if text.casefold() in whole else text.split(","))
-            if part.strip()
-        }
+        with at_place(source.name):
+            minimised = resolve_all(minimise, settings, "criterion")
         self.name, self.alternatives, self.criteria = source.name, source.alternatives, [*settings]
         self.scales = [_criterion(c, settings[c], c in minimised, source) for c in settings]
         self.model = ValueModel(self.scales)

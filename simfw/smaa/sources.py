@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from simfw.common import numerals
-from simfw.common.errors import InputError, listing, resolve, whole_number
+from simfw.common.errors import InputError, at_place, listing, resolve, whole_number
 from simfw.common.tables import Table, read_table
 from simfw.smaa.arrays import finite_array
 from simfw.smaa.columns import Cells, Column, Draws, Ordinal
@@ -126,12 +126,10 @@ def _plain_number(text: str, place: str) -> float:
 
 
 def _label(cell: Any, labels: list[str], place: str) -> str:
-    try:
+    with at_place(place):
         return resolve(
             numerals.exact_text(cell) if isinstance(cell, float) else str(cell), labels, "level"
         )
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _names(given: Any, what: str, where: str) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from simfw.common.errors import InputError, suggest
+from simfw.common.errors import InputError, at_place, suggest
 
 MAX_LENGTH = 100_000
 _MAX_DEPTH = 50
@@ -95,12 +95,10 @@ class Vocabulary:
         """The statement in ``text``, or an `InputError` that quotes it."""
         if not isinstance(text, str):
             raise InputError(f"A statement is a text such as 'Price >= Style', not {text!r}.")
-        try:
+        with at_place(f"In the statement {text[:200]!r}"):
             if len(text) > MAX_LENGTH:
                 raise InputError(f"it is longer than {MAX_LENGTH:,} characters.")
             comparisons = _Parser(self._tokens(_tidy(text)), self.criteria).chain()
-        except InputError as error:
-            raise InputError(f"In the statement {text[:200]!r}: {error}") from None
         return Statement(text.strip(), comparisons)
 
     def write(self, first: str, sign: str, second: str) -> str:

@@ -69,8 +69,8 @@ def test_a_published_method_that_is_cut_short_keeps_its_answers(cli, folder):
     ("arguments", "message"),
     [
         ("learn flats.csv --out flats.csv", "overwritten"),
-        ("learn flats.csv --out new-flats.csv", "not a model"),
-        ("learn flats.csv --out .", "not a model"),
+        ("learn flats.csv --out new-flats.csv", "not a simfw neural utility"),
+        ("learn flats.csv --out .", "not a simfw neural utility"),
         ("learn flats.csv --out m.json --report flats.csv", "overwritten"),
         ("learn flats.csv --out m.json --min Rnt", "Did you mean 'Rent'"),
         ("learn flats.csv --out m.json --min Rent --max rent", "both"),

@@ -117,7 +117,8 @@ def damage(path, data):
 @given(st.data())
 def test_a_damaged_model_works_or_is_refused_by_name(scratch, data):
     network = neural.Network((3, 2, 1), np.ones((2, 11)), DOMAIN.scaling)
-    neural.Model(DOMAIN, network, "active", 3, 1.0).save(path := scratch / "model.json")
+    (path := scratch / "model.json").unlink(missing_ok=True)
+    neural.Model(DOMAIN, network, "active", 3, 1.0).save(path)
     damage(path, data)
     try:
         loaded = neural.Model.load(path)
@@ -130,7 +131,8 @@ def test_a_damaged_model_works_or_is_refused_by_name(scratch, data):
 @given(st.data())
 def test_a_damaged_journal_works_or_is_refused_by_name(scratch, data):
     given = neural.Answers(FLATS.values[:2], FLATS.values[1:], [1, 0], FLATS.criteria)
-    given.save(path := scratch / "answers.json")
+    (path := scratch / "answers.json").unlink(missing_ok=True)
+    given.save(path)
     damage(path, data)
     try:
         assert len(neural.Answers.read(path, FLATS)) == 2
