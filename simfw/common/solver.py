@@ -79,14 +79,21 @@ def _solver(integer: bool, time_limit: float) -> Any:
     return _solvers.linear
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def _dense_pattern(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
     each = np.arange(columns, dtype=np.int32)
     return np.arange(rows + 1, dtype=np.int32) * columns, np.tile(each, rows)
 
 
-def _each(bounds: Bounds, count: int) -> np.ndarray:
-    return bounds if isinstance(bounds, np.ndarray) else np.full(count, float(bounds))
+@lru_cache(maxsize=256)
+def _filled(value: float, count: int, kind: type) -> np.ndarray:
+    return np.full(count, value, kind)
+
+
+def _each(value: Bounds, count: int, kind: type = float) -> np.ndarray:
+    if isinstance(value, np.ndarray):
+        return value
+    return (_filled if count <= 1000 else _filled.__wrapped__)(value, count, kind)
 
 
 def maximise(
@@ -108,7 +115,7 @@ def maximise(
     sizes = (width, height, len(rows.values), _ROWWISE, _MAXIMISE, 0.0)
     bounds = (_each(lower, width), _each(upper, width))
     row_bounds = (_each(row_lower, height), _each(row_upper, height))
-    kinds = np.full(width, integer, np.int32)
+    kinds = _each(integer, width, np.int32)
     _check(highs.passModel(*sizes, objective, *bounds, *row_bounds, *rows, kinds), "take a model")
     if highs.run() == highspy.HighsStatus.kError:
         # The thread pool is the process's, and other code may have given it another size.

@@ -8,11 +8,12 @@ import numpy as np
 
 from simfw.common.errors import InputError
 from simfw.common.solver import maximise
+from simfw_kernels.smaa.hull import on_hull, unit_constraints
 
 FLAT = 1e-13
 """A region thinner than this counts as flat, and constraints that miss by less as met."""
 
-_PARALLEL = 1e-12
+_PARALLEL = 1e-11
 # HiGHS is sure of about 1e-9, so a smaller ball is sought again under magnification.
 _SURE, _MAGNIFICATION = 1e-7, 1e5
 
@@ -41,14 +42,13 @@ class Interior:
 
 
 @lru_cache(maxsize=64)
-def _simplex(criteria: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Its non-negativity rows and limits, its centre, and an orthonormal basis of its plane."""
+def _simplex(criteria: int) -> tuple[np.ndarray, np.ndarray]:
+    """Its centre, and an orthonormal basis of its plane."""
     ahead = np.arange(1, criteria)
     helmert = (
         np.triu(np.ones((criteria, criteria - 1))) - np.eye(criteria, criteria - 1, -1) * ahead
     )
-    basis = helmert / np.sqrt(ahead * (ahead + 1))
-    return -np.eye(criteria), np.zeros(criteria), np.full(criteria, 1 / criteria), basis
+    return np.full(criteria, 1 / criteria), helmert / np.sqrt(ahead * (ahead + 1))
 
 
 def _restrict(
@@ -56,17 +56,15 @@ def _restrict(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The part of an affine space that comes closest to ``rows @ w == limits``."""
     left, sizes, right = np.linalg.svd(rows @ basis)
-    rank = int((sizes > 10 * _PARALLEL).sum())
+    rank = int((sizes > _PARALLEL).sum())
     shift = right[:rank].T @ (left[:, :rank].T @ (limits - rows @ point) / sizes[:rank])
     return point + basis @ shift, basis @ right[rank:].T
 
 
 def _largest_ball(
-    normals: np.ndarray, slack: np.ndarray, zoom: float
+    rows: np.ndarray, slack: np.ndarray, zoom: float
 ) -> tuple[np.ndarray, float, np.ndarray]:
-    """Centre, radius (negative if there is no room) and duals, for ``normals`` of length 1."""
-    rows = np.ones((len(normals), normals.shape[1] + 1))
-    rows[:, :-1] = normals
+    """Centre, radius (negative if there is no room) and duals. ``rows`` are those of `on_hull`."""
     objective = np.zeros(rows.shape[1])
     objective[-1] = zoom**0.5
     found = maximise(objective, rows, row_upper=slack * zoom)
@@ -92,34 +90,30 @@ def locate(constraints: Constraints) -> Interior | None:
     ball has no room, the constraints with a dual value hold as equalities; they shrink the hull,
     and the search starts again.
     """
-    signs, zeros, point, basis = _simplex(constraints.rows.shape[1])
-    lengths = np.sqrt(np.einsum("ij,ij->i", constraints.rows, constraints.rows))
-    lengths[lengths == 0] = 1
-    rows = np.concatenate((constraints.rows / lengths[:, None], signs))
-    limits = np.concatenate((constraints.limits / lengths, zeros)).clip(-2, 2)
+    point, basis = _simplex(constraints.rows.shape[1])
+    rows, limits = unit_constraints(constraints.rows, constraints.limits)
     equal = constraints.equal.nonzero()[0]
     if equal.size:
         point, basis = _restrict(point, basis, rows[equal], limits[equal])
         if np.abs(limits[equal] - rows[equal] @ point).max() > 10 * FLAT:
             return None
     while True:
-        normals, slack = rows @ basis, limits - rows @ point
-        lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))
-        active = (lengths > 10 * _PARALLEL).nonzero()[0]
-        if len(active) < len(rows):  # the others are constant on the hull
+        program, slack, varies = on_hull(rows, limits, point, basis, _PARALLEL)
+        active = varies.nonzero()[0]
+        if len(active) < len(rows):
             needed = np.full(len(rows), -100 * FLAT)
             needed[constraints.strict.nonzero()[0]] = 10 * FLAT
-            if np.delete(slack < needed, active).any():
+            if (slack < needed)[~varies].any():
                 return None
-            normals, slack, lengths = normals[active], slack[active], lengths[active]
+            program, slack = program[active], slack[active]
+        normals = program[:, :-1].copy()
         if basis.shape[1] == 0:
             return Interior(normals, slack, basis, point)
-        normals, slack = normals / lengths[:, None], slack / lengths
         for zoom, room in ((1.0, _SURE), (_MAGNIFICATION, FLAT)):
-            shift, radius, duals = _largest_ball(normals, slack, zoom)
+            shift, radius, duals = _largest_ball(program, slack, zoom)
             point, slack = point + basis @ shift, slack - normals @ shift
             if radius > room and slack.min() > 0:
-                return Interior(normals, slack, np.ascontiguousarray(basis), point)
+                return Interior(normals, slack, basis, point)
             if radius < -room:
                 return None
         tight = active[_implied_equalities(duals)]

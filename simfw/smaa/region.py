@@ -12,6 +12,7 @@ from simfw.smaa.arrays import finite_array
 from simfw.smaa.centre import Constraints, locate
 from simfw.smaa.polytope import Polytope, stream_key
 from simfw.smaa.volume import Volume, relative_volume
+from simfw_kernels.smaa.hull import level_classes
 
 MAX_WEIGHTS = 500
 MAX_CONSTRAINTS = 10_000
@@ -118,19 +119,7 @@ class WeightRegion:
 
         Rounding would otherwise order such alternatives at random, where they tie.
         """
-        found = self._interior
-        n = len(values)
-        tolerance = 2e-14 * np.abs(values).max()
-        at_centre = values @ found.centre
-        if n == 1 or np.diff(np.sort(at_centre)).min() > tolerance:
-            return np.arange(n)
-        profile = np.column_stack([at_centre, values @ found.basis])
-        first = np.arange(n)
-        for i in range(n):
-            if first[i] == i:
-                near = i + np.flatnonzero(np.abs(at_centre[i:] - at_centre[i]) <= tolerance)
-                first[near[np.abs(profile[near] - profile[i]).max(axis=1) <= tolerance]] = i
-        return first
+        return level_classes(values, self._interior.centre, self._interior.basis, 2e-14)
 
     def __repr__(self) -> str:
         return f"WeightRegion({self.criteria} criteria, dimension {self.dimension})"

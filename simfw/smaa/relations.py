@@ -3,6 +3,7 @@
 import numpy as np
 
 from simfw.common.solver import maximise
+from simfw.smaa.arrays import finite_array
 from simfw.smaa.region import WeightRegion
 from simfw.smaa.tally import BLOCK_DRAWS, additive_indices
 from simfw_kernels.smaa.climbing import climb, new_tableau
@@ -45,6 +46,7 @@ def possibly_better(values: np.ndarray, region: WeightRegion) -> np.ndarray:
     A linear program decides each pair that is still open after the cheap proofs: a draw or an
     earlier program's vertex shows what is possible; dominance and transitivity show what is not.
     """
+    values = finite_array(values, "values", 2)
     polytope, size = region.polytope, np.abs(values).max()
     values = values[region.level_classes(values)]
     if polytope.vertices is not None:

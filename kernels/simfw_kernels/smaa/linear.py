@@ -73,3 +73,17 @@ def transfer(draws: np.ndarray, table: np.ndarray, to_table: bool) -> None:
                         table[at, a] = draws[here, a, lane]
                     else:
                         draws[here, a, lane] = table[at, a]
+
+
+@kernel
+def first_outside(numbers: np.ndarray, low: float, high: float) -> int:
+    """The place of the first of the flat ``numbers`` that is not from low to high, or -1."""
+    for start in range(0, len(numbers), 256):
+        inside = True
+        for at in range(np.uint64(start), np.uint64(min(start + 256, len(numbers)))):
+            inside &= (numbers[at] >= low) & (numbers[at] <= high)
+        if not inside:
+            while low <= numbers[start] <= high:
+                start += 1
+            return start
+    return -1

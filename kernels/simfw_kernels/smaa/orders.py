@@ -6,6 +6,18 @@ from simfw_kernels.jit import kernel
 
 
 @kernel
+def log_gains(index: np.ndarray, picks: int) -> np.ndarray:
+    """The logarithms of ``index`` ``(n, n)``. A zero costs more than ``picks`` others can."""
+    gain, least = np.empty(index.shape), 1.0
+    for i, j in np.ndindex(index.shape):
+        least = min(least, index[i, j]) if index[i, j] > 0 else least
+    zero = np.log(least) * picks - 1
+    for i, j in np.ndindex(index.shape):
+        gain[i, j] = np.log(index[i, j]) if index[i, j] > 0 else zero
+    return gain
+
+
+@kernel
 def assign(gain: np.ndarray, bottleneck: bool) -> np.ndarray:
     """The alternative at each rank that maximises the sum, or the least, of ``gain`` ``(n, n)``.
 

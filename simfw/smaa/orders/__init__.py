@@ -13,6 +13,7 @@ from simfw.smaa.orders.model import OBJECTIVES, Order
 from simfw.smaa.orders.precedence import Precedences, precedence_matrix
 from simfw.smaa.orders.ranks import RankModel
 from simfw.smaa.orders.relation import RelationModel
+from simfw_kernels.smaa.linear import first_outside
 
 INDEX_METHODS = tuple(f"{model}_{goal}" for model in ("rank", "relation") for goal in OBJECTIVES)
 METHODS = ("distance", "barycenter", *INDEX_METHODS)
@@ -32,7 +33,7 @@ class HasIndices(Protocol):
 def _checked(matrix: np.ndarray, name: str) -> np.ndarray:
     matrix = np.ascontiguousarray(matrix, dtype=np.float64)
     square = matrix.ndim == 2 and 0 < len(matrix) == matrix.shape[1]
-    if not (square and 0 <= matrix.min() <= matrix.max() <= 1 + 1e-9):
+    if not square or first_outside(matrix.ravel(), 0.0, 1 + 1e-9) >= 0:
         raise InputError(f"{name} must be a square matrix of probabilities.")
     return matrix
 

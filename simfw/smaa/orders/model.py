@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from simfw_kernels.smaa.orders import log_gains
+
 # Shares of tied ranks that are equal may differ by this much as doubles.
 _ROUNDING = 1e-13
 
@@ -66,11 +68,7 @@ def _by_sum(model: Model, gain: np.ndarray, deadline: float) -> Order:
 
 
 def _by_product(model: Model, index: np.ndarray, deadline: float) -> Order:
-    """One zero costs more than all other logarithms can, so zeros are as few as possible."""
-    positive = index > 0
-    gain = np.log(index, where=positive, out=np.zeros(index.shape))
-    gain[~positive] = gain.min() * model.picks - 1
-    return _by_sum(model, gain, deadline)
+    return _by_sum(model, log_gains(index, model.picks), deadline)
 
 
 def _by_maxmin(model: Model, index: np.ndarray, deadline: float) -> Order:
