@@ -20,6 +20,7 @@ def _checked_page(path: Path | None) -> Path | None:
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Run = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder, or its s3:// address.")]
 Seed = Annotated[int | None, typer.Option(help="Seed of the random numbers.")]
 Report = Annotated[
     Path | None,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from simfw.cli.options import Json, show
+from simfw.cli.options import Json, Run, show
 
 app = typer.Typer()
 
@@ -15,7 +15,6 @@ def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
-Run = Annotated[str, typer.Argument(metavar="DIR", help="The run's folder or s3:// address.")]
 By = Annotated[list[str] | None, _option("COLUMNS", 'Group by these. "" pools all rows.')]
 Values = Annotated[list[str] | None, _option("COLUMNS", "Average these.", "--value")]
 Baseline = Annotated[str | None, _option("COLUMN=LEVEL", "Add differences from this level.")]

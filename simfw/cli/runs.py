@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from simfw.cli.options import Json, Seed, show
+from simfw.cli.options import Json, Run, Seed, show
 
 if TYPE_CHECKING:
     from simfw.results.store import Status
 
 app = typer.Typer()
-
-Run = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder, or its s3:// address.")]
 
 
 @app.command()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from simfw.engine.rows import Kept, snapshot, to_table
-from simfw.engine.streams import Streams, cell_key, global_state, restore_global_state
+from simfw.engine.streams import GlobalState, SharedGenerators, Streams, cell_key
 from simfw.results.store.columns import ColumnError, Kinds
 from simfw.results.store.manifest import Level
 from simfw.results.store.ranges import Span
@@ -62,6 +62,20 @@ def _failure(cell: int, number: int, error: BaseException) -> Failure:
     return Failure(cell, number, "exception", storable(message), storable("".join(lines)))
 
 
+def _spoilt(outcome: Outcome, generator: str) -> Outcome:
+    """A batch's failure, as its rows would depend on the worker, and repeat on others."""
+    error = ColumnError(
+        f"The study draws from the random generator {generator}, which all replications would "
+        "share. Draw from the function's first argument instead."
+    )
+    failures = [
+        _failure(cell, number, error)
+        for (cell, start, stop), _ in outcome.tried
+        for number in range(start, stop)
+    ]
+    return Outcome(outcome.tried, failures, pa.table(outcome.table).slice(0, 0), outcome.kinds)
+
+
 def storable(text: str) -> str:
     if len(text) > _MOST_TEXT:
         text = f"{text[: _MOST_TEXT // 2]}\n...\n{text[-_MOST_TEXT // 2 :]}"
@@ -71,7 +85,14 @@ def storable(text: str) -> str:
 class Runner:
     """Runs one study's replications."""
 
-    def __init__(self, replicate: Callable[..., Any], settings: dict[str, Any], seed: int) -> None:
+    def __init__(
+        self,
+        replicate: Callable[..., Any],
+        settings: dict[str, Any],
+        seed: int,
+        shared: SharedGenerators | None = None,
+    ) -> None:
+        self._shared = shared or SharedGenerators()
         self._replicate, self._settings, self._seed = replicate, settings, seed
         self._streams = Streams()
         self._seeds_globals = False
@@ -88,16 +109,20 @@ class Runner:
         Seeding the global generators is slow, so it starts only when a study is seen to draw from
         them, and that batch is run again.
         """
-        state = global_state()
+        state, shared = GlobalState(), self._shared.states()
         self._seeds_globals |= not catch
         try:
             outcome = self._run(batch, before, catch)
-            if not self._seeds_globals and global_state() != state:
+            if state.drawn_from(self._seeds_globals):
                 self._seeds_globals = True
                 outcome = self._run(batch, before, catch)
         finally:
             if self._seeds_globals:
-                restore_global_state(state)
+                state.restore()
+        if drawn := self._streams.others_drawn(shared):
+            return _spoilt(outcome, drawn[0])
+        if self._shared.states().keys() - shared.keys():  # in a module that was imported only now
+            return self.run(batch, before=before, catch=catch)
         return outcome
 
     def _run(self, batch: Batch, before: Callable[[int, int], None] | None, catch: bool) -> Outcome:

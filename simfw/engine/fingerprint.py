@@ -7,15 +7,19 @@ functions, classes, values and modules. That works the same in a notebook.
 
 import dis
 import functools
+import gc
 import hashlib
 import logging
 import os
 import pickle
+import re
 import sys
 from collections.abc import Iterator, Mapping, Set
 from pathlib import PurePath
-from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from simfw.common.errors import InputError
 from simfw.engine.modules import (
@@ -27,12 +31,14 @@ from simfw.engine.modules import (
     read_module,
     source_of,
 )
-from simfw.engine.streams import GENERATOR_TYPES, GLOBAL_GENERATORS
+from simfw.engine.streams import GLOBAL_GENERATORS, SharedGenerators, is_own_generator
 
 _NOT_CONTENT = {"_abc_impl"} | {
     f"__{name}__"
     for name in ("doc", "module", "dict", "weakref", "firstlineno", "slotnames", "dataclass_fields")
 }
+# Pydantic derives these from a model's fields and methods, and they hold addresses.
+_DERIVED = re.compile(r"__pydantic_(?!fields__)|__signature__")
 
 
 class Fingerprint:
@@ -43,6 +49,7 @@ class Fingerprint:
         self.sources: dict[str, Source] = {}
         """The modules that it depends on, other than installed libraries."""
         self.libraries: set[str] = set()
+        self.shared = SharedGenerators()
         inner = replicate
         while isinstance(inner, functools.partial):
             inner = inner.func
@@ -78,9 +85,12 @@ class Fingerprint:
         if value is os.environ:
             return "the environment"
         if isinstance(value, Mapping):
-            return [(self.of(key), self.of(item)) for key, item in value.items()]
+            items = [(self.of(key), self.of(item)) for key, item in value.items()]
+            return self.of((type(value), getattr(value, "default_factory", None))), items
         if isinstance(value, FunctionType | type):
             return self._definition(value)
+        if isinstance(value, MethodType):
+            return self.of((value.__func__, value.__self__))
         if isinstance(value, property):
             return self.of((value.fget, value.fset))
         if isinstance(value, logging.Logger):
@@ -90,9 +100,21 @@ class Fingerprint:
         if isinstance(value, PurePath):  # a run may move to another machine with its study's folder
             folder = PurePath(getattr(sys.modules.get(self.home), "__file__", None) or "").parent
             return str(value.relative_to(folder) if value.is_relative_to(folder) else value)
+        if is_own_generator(value):
+            self.shared.held.append(value)
+        if isinstance(value, functools.cached_property):
+            return self.of(value.func)
+        if isinstance(value, np.ufunc):  # one from `frompyfunc` holds a Python function
+            inside = [part for part in gc.get_referents(value) if isinstance(part, FunctionType)]
+            return value.__name__, self.of(inside)
         for attribute in ("py_func", "__wrapped__"):  # Numba's functions, and caches
             if isinstance(inner := getattr(value, attribute, None), FunctionType):
-                return self.of(inner)
+                maker = type(value).__module__
+                if maker in self._followed or not _is_library(maker):  # the user's own decorator
+                    state = {n: v for n, v in vars(value).items() if n not in _NOT_CONTENT}
+                    return self.of((type(value), inner, state))
+                options = [getattr(value, name, None) for name in ("targetoptions", "otypes")]
+                return self.of((inner, options))
         return self._pickled(value)
 
     def _pickled(self, value: Any) -> str:
@@ -117,9 +139,15 @@ class Fingerprint:
             if isinstance(value, FunctionType):  # made by a decorator or a factory
                 return module, value.__qualname__, self._captured(value)
         if isinstance(value, type):
-            members = {n: m for n, m in vars(value).items() if n not in _NOT_CONTENT}
+            members = {
+                name: member
+                for name, member in vars(value).items()
+                if name not in _NOT_CONTENT and not _DERIVED.match(name)
+            }
+            if type(value).__name__ == "JitClassType":  # Numba's, whose base is the user's class
+                members = {name: str(kind) for name, kind in members["class_type"].struct.items()}
             return self.of(value.__bases__), self.of(members)
-        return self._code(value.__code__, value), self._captured(value)
+        return self._code(value.__code__, value), self._captured(value), self.of(vars(value))
 
     def _captured(self, function: FunctionType) -> list[str]:
         found = [self.of(function.__defaults__), self.of(function.__kwdefaults__)]
@@ -150,6 +178,12 @@ class Fingerprint:
                     self._module(name)
             elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and value in function.__globals__:
                 self._global(value, function, code)
+            elif step.opname == "LOAD_GLOBAL" and value in ("globals", "eval"):
+                raise InputError(
+                    f"{function.__name__} calls {value}(), which hides what code the study uses. "
+                    'Look names up in a dict, such as METHODS = {"mean": mean}, or move that '
+                    "function to a module beside the study."
+                )
         return steps
 
     def _global(self, name: str, function: FunctionType, code: CodeType) -> None:
@@ -173,6 +207,8 @@ class Fingerprint:
                 self.libraries.add(name.partition(".")[0])
             return
         self.sources[name] = source
+        if not is_ours(name):
+            self.shared.modules.append(name)
         self.parts[f"module {name}"], imports = read_module(name, source)
         for imported in (name.rpartition(".")[0], *imports):
             self._module(imported)
@@ -180,7 +216,7 @@ class Fingerprint:
 
 def refuse_generator(name: str, value: Any) -> None:
     """Each worker would get a copy of a shared generator, and all would draw the same numbers."""
-    if isinstance(value, GENERATOR_TYPES) and not any(value is g for g in GLOBAL_GENERATORS):
+    if is_own_generator(value):
         raise InputError(
             f"The study uses the random generator {name!r}, which all replications would share. "
             "Draw from the function's first argument instead."

@@ -1,5 +1,6 @@
 """A study packed for workers that share no files with the driver."""
 
+import functools
 import importlib
 import io
 import linecache
@@ -7,7 +8,7 @@ import marshal
 import pickle
 import sys
 from dataclasses import dataclass
-from types import CodeType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import cloudpickle
@@ -33,8 +34,9 @@ class _Parcel:
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, absent: set[str]) -> None:
         super().__init__(file)
+        self._absent = absent  # the modules that a worker can't import
         self.files: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
@@ -44,7 +46,36 @@ class _Pickler(cloudpickle.Pickler):
         for place, generator in enumerate(GLOBAL_GENERATORS):
             if value is generator:  # a copy would give every worker the same numbers
                 return global_generator, (place,)
+        if isinstance(value, functools.cached_property):  # which may hold a lock
+            return type(value), (value.func,), {"attrname": value.attrname}
+        own = None if isinstance(value, MethodType) else getattr(value, "__dict__", None)
+        if isinstance(value, FunctionType):
+            if value.__module__ in self._absent and {"registry", "dispatch"} <= vars(value).keys():
+                registry = dict(vars(value)["registry"])
+                return (
+                    functools.singledispatch,
+                    (registry[object],),
+                    registry,
+                    None,
+                    None,
+                    _register,
+                )
+        elif type(own) is dict and getattr(value, "__module__", None) in self._absent:
+            # Pickle would send only the name of these.
+            if "cache_parameters" in own:
+                return _cached, (own["__wrapped__"], value.cache_parameters())
+            if type(value).__reduce__ is not object.__reduce__ and type(value.__reduce__()) is str:
+                return object.__new__, (type(value),), own
         return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _register(function: Any, registry: dict[type, Any]) -> None:
+    for kind, implementation in registry.items():
+        function.register(kind, implementation)
 
 
 def pack(study: Study, fingerprint: Fingerprint) -> bytes:
@@ -53,15 +84,16 @@ def pack(study: Study, fingerprint: Fingerprint) -> bytes:
     own = not is_ours(fingerprint.home) and source_of(fingerprint.home) is not None
     names = {STUDY_MODULE, fingerprint.home} if own else {STUDY_MODULE}
     by_value = [sys.modules[name] for name in names if name in sys.modules]
-    pickler = _Pickler(content := io.BytesIO())
+    pickler = _Pickler(content := io.BytesIO(), {"__main__", *names})
     for module in by_value:
         cloudpickle.register_pickle_by_value(module)
     try:
-        pickler.dump((study.replicate, study.settings, study.seed))
+        pickler.dump((study.replicate, study.settings, study.seed, fingerprint.shared))
     except Exception as error:
         raise InputError(
             f"The study can't be sent to workers: {error}. Open files, connections and the like "
-            "inside the function, or run with --in-process."
+            "inside the function. Define anything else that can't be pickled in a module beside "
+            "the study, and import it. Or run with --in-process."
         ) from None
     finally:
         for module in by_value:

@@ -121,7 +121,7 @@ def open_pool(study: Study, fingerprint: Fingerprint, placement: Placement) -> I
     before = _BEFORE_RUNNING.get(repr(fingerprint.parts), fingerprint.parts)
     try:
         with one_thread():
-            yield InProcess(Runner(study.replicate, study.settings, study.seed))
+            yield InProcess(Runner(study.replicate, study.settings, study.seed, fingerprint.shared))
     finally:
         _BEFORE_RUNNING[repr(describe_study(study, None)[1].parts)] = before
 

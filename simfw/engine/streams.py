@@ -6,8 +6,11 @@ increment. One generator is set again for each replication, as that is far cheap
 
 import hashlib
 import json
+import pickle
 import random
+import sys
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,7 +21,35 @@ from simfw.results.store.manifest import Level
 _LOW_HALF = 2**128 - 1
 
 GLOBAL_GENERATORS = (random.seed.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
-GENERATOR_TYPES = (random.Random, np.random.RandomState, np.random.Generator)
+_GENERATOR_TYPES = (random.Random, np.random.RandomState, np.random.Generator)
+_UNUSED_TWISTER = 624  # the position of a Mersenne Twister that has only been seeded
+
+
+def is_own_generator(value: Any) -> bool:
+    """Whether this is a generator whose state simfw does not set for each replication."""
+    return (
+        isinstance(value, _GENERATOR_TYPES)
+        and not isinstance(value, random.SystemRandom)
+        and not any(value is generator for generator in GLOBAL_GENERATORS)
+    )
+
+
+@dataclass
+class SharedGenerators:
+    """Generators that outlive a replication. A study may hold them, but not draw from them."""
+
+    held: list[Any] = field(default_factory=list)
+    """Those inside the objects that the study refers to."""
+    modules: list[str] = field(default_factory=list)
+    """The user's modules, whose global variables may be others."""
+
+    def states(self) -> dict[str, tuple[Any, bytes]]:
+        """Each one and its state, by a description of it."""
+        found = {f"number {n + 1} among its objects": g for n, g in enumerate(self.held)}
+        for module in self.modules:
+            variables = getattr(sys.modules.get(module), "__dict__", {})
+            found |= {f"{module}.{n}": v for n, v in variables.items() if is_own_generator(v)}
+        return {name: (generator, pickle.dumps(generator)) for name, generator in found.items()}
 
 
 def global_generator(place: int) -> Any:
@@ -76,19 +107,47 @@ class Streams:
         self._bits.state = self._state
         return self._rng
 
+    def others_drawn(self, states: dict[str, tuple[Any, bytes]]) -> list[str]:
+        """Which of these generators have left their states. A study may keep ours anywhere."""
+        return [
+            n for n, (g, was) in states.items() if g is not self._rng and pickle.dumps(g) != was
+        ]
+
     def seed_globals(self) -> None:
-        """Set ``random`` and ``numpy.random`` from the replication that was last started."""
+        """Set ``random`` and ``numpy.random``, Numba's too, for the replication last started."""
         digest = hashlib.blake2b(self._seeds.bits.to_bytes(32), person=b"globals").digest()
         random.seed(digest[:32])
         np.random.seed(np.frombuffer(digest[32:], "<u4"))  # noqa: NPY002
+        for place, (numba, address) in enumerate(_numba_generators()):
+            numba.rnd_seed(address, digest + place.to_bytes(4))
 
 
-def global_state() -> tuple[Any, tuple[Any, ...]]:
-    """The state of ``random`` and ``numpy.random``, in a form that compares with ``==``."""
-    kind, words, *rest = np.random.get_state()  # noqa: NPY002
-    return random.getstate(), (kind, np.asarray(words).tolist(), *rest)
+def _numba_generators() -> list[tuple[Any, int]]:
+    """What ``random`` and ``numpy.random`` stand for in compiled code, once Numba is loaded."""
+    if (numba := sys.modules.get("numba._helperlib")) is None:
+        return []
+    return [(numba, numba.rnd_get_py_state_ptr()), (numba, numba.rnd_get_np_state_ptr())]
 
 
-def restore_global_state(state: tuple[Any, tuple[Any, ...]]) -> None:
-    random.setstate(state[0])
-    np.random.set_state(state[1])  # noqa: NPY002
+class GlobalState:
+    """The state of ``random`` and ``numpy.random``, Numba's too, at one moment."""
+
+    def __init__(self) -> None:
+        kind, words, *rest = np.random.get_state()  # noqa: NPY002
+        self._python: Any = random.getstate(), (kind, np.asarray(words).tolist(), *rest)
+        self._numba = [numba.rnd_get_state(address) for numba, address in _numba_generators()]
+
+    def drawn_from(self, seeded: bool) -> bool:
+        """Whether a generator that was not seeded has been drawn from since."""
+        now = GlobalState()
+        if not self._numba and any(position != _UNUSED_TWISTER for position, _ in now._numba):
+            return True  # Numba was loaded meanwhile
+        return not seeded and (
+            now._python != self._python or now._numba[: len(self._numba)] != self._numba
+        )
+
+    def restore(self) -> None:
+        random.setstate(self._python[0])
+        np.random.set_state(self._python[1])  # noqa: NPY002
+        for (numba, address), state in zip(_numba_generators(), self._numba, strict=False):
+            numba.rnd_set_state(address, state)

@@ -12,7 +12,8 @@ from simfw.common.errors import resolve
 
 Codes = NDArray[np.intp]
 
-CHUNK_ROWS = 2**18
+CHUNK_ROWS = 2**15
+"""Larger chunks are no quicker, and take more memory."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from simfw.common.plots import COLOURS, drawing
+from simfw.common.plots import COLOURS, drawing, short
 from simfw.common.result import Section
 from simfw.common.terminal import cell_text, printable
 from simfw.results.chunks import Chunk, feed
@@ -62,7 +62,7 @@ def overview(results: pl.LazyFrame, plan: Plan, whole: Estimates) -> list[Sectio
     if facet:
         [x] = set(across) - {facet}
         for level, rows in zip(levels[facet], _each(whole.groups, levels[facet]), strict=True):
-            panels.append(_Panel(x, whole, rows, f"{_short(facet)} = {_short(level)}"))
+            panels.append(_Panel(x, whole, rows, f"{_caption(facet)} = {_caption(level)}"))
     lines = levels[series] if series else None
     return [
         section
@@ -102,7 +102,7 @@ def _figure(
         if spread:
             _spread(figure.add_subplot(rows, columns, count), sample, value, lines)
         if lines is not None:
-            add_legend(figure, [_short(level) for level in lines], _short(lines.name))
+            add_legend(figure, [_caption(level) for level in lines], _caption(lines.name))
     notes = []
     if panels:
         notes.append("Estimates with 95% Monte Carlo intervals.")
@@ -143,9 +143,8 @@ def _series(plan: Plan, varying: list[str], levels: dict[str, pl.Series]) -> str
     )
 
 
-def _short(value: object) -> str:
-    text = printable(cell_text(value)).replace("\n", " ")
-    return text if len(text) <= 24 else text[:23] + "…"
+def _caption(value: object) -> str:
+    return short(printable(cell_text(value)).replace("\n", " "), 24)
 
 
 def _each(rows: pl.DataFrame, lines: pl.Series | None) -> list[NDArray]:
@@ -175,14 +174,14 @@ def _panel(axes: "Axes", panel: _Panel, key: Key, lines: pl.Series | None) -> No
         draw_means(axes, x[mask] + dodge, mean, se, index, joined=numeric)
     if not numeric or ticks.size <= 6:
         step = math.ceil(ticks.size / MAX_TICKS)
-        names = [_short(level) for level in levels.gather_every(step)]
+        names = [_caption(level) for level in levels.gather_every(step)]
         slanted: Any = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 28 else {}
         axes.set_xticks(ticks[::step], names, **slanted)
     elif levels.dtype.is_integer() and axes.get_xscale() == "linear":
         axes.locator_params("x", integer=True)
     if not numeric:
         axes.set_xlim(-0.5, ticks.size - 0.5)
-    axes.set(xlabel=_short(levels.name), ylabel=_short(label(key)), title=panel.title)
+    axes.set(xlabel=_caption(levels.name), ylabel=_caption(label(key)), title=panel.title)
 
 
 def _spread(axes: "Axes", sample: pl.DataFrame, name: str, lines: pl.Series | None) -> None:
@@ -195,4 +194,4 @@ def _spread(axes: "Axes", sample: pl.DataFrame, name: str, lines: pl.Series | No
             if edges.size > 1 and (shown := x[mask & finite]).size:
                 share = np.histogram(shown, edges)[0] / shown.size
                 axes.stairs(share, edges, color=COLOURS[index])
-    axes.set(xlabel=_short(name), ylabel="share of rows")
+    axes.set(xlabel=_caption(name), ylabel="share of rows")

@@ -104,6 +104,22 @@ def test_a_first_replication_that_hangs_is_found_without_a_timeout(tmp_path, mon
         assert (status.complete, status.failures[0]["kind"]) == (19, "timeout")
 
 
+def test_a_generator_in_a_module_stops_the_run(tmp_path):
+    write(tmp_path / "noise.py", "import numpy as np\nrng = np.random.default_rng(1)")
+    text = """
+        import simfw
+
+        def replicate(rng):
+            import noise
+            return {"x": noise.rng.random()}
+
+        study = simfw.Study(replicate)
+    """
+    with pytest.raises(simfw.InputError, match=r"generator noise\.rng"):
+        simfw.run(write(tmp_path / "study.py", text), tmp_path / "out", workers=1)
+    assert stored(tmp_path / "out") == 0
+
+
 def test_functions_of_the_study_file_travel_when_the_study_is_imported(tmp_path):
     write(tmp_path / "model.py", "def replicate(rng, step): return {'x': step(1)}")
     text = """

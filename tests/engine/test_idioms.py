@@ -1,0 +1,115 @@
+"""Studies as people write them: the same rows in a worker, and no edit that goes unnoticed."""
+
+import pytest
+
+import simfw
+from tests.engine.support import rows, write
+
+# Definitions and an expression. Changing 22 to 33 in the definitions changes the study.
+TRAVELLING = {
+    "ufunc": ("from scipy.special import ndtri\nK = 22", "ndtri(0.9) * K"),
+    "cache": ("@functools.cache\ndef fib(n): return 22 if n < 2 else fib(n - 1) + 1", "fib(5)"),
+    "class": (
+        "class A:\n @functools.cached_property\n def p(self): return 22\n"
+        " @classmethod\n def new(cls): return cls()",
+        "A.new().p",
+    ),
+    "method": (
+        "class B:\n def __init__(self, k): self.k = k\n"
+        " @functools.lru_cache\n def get(self): return self.k\nget = B(22).get",
+        "get()",
+    ),
+    "dispatch": (
+        "@functools.singledispatch\ndef size(x): return 1\n"
+        "@size.register\ndef _(x: int): return 22",
+        "size(1)",
+    ),
+    "newtype": ("import typing\nId = typing.NewType('Id', int)\nID = 22", "Id(ID)"),
+    "attribute": ("def tuned(): return tuned.k\ntuned.k = 22", "tuned()"),
+    "decorator": (
+        "class Times:\n def __init__(self, f, k): functools.update_wrapper(self, f); self.k = k\n"
+        " def __call__(self): return self.k * self.__wrapped__()\ntimes = Times(lambda: 1, 22)",
+        "times()",
+    ),
+    "default": (
+        "import collections\nD = collections.defaultdict(lambda: 22)",
+        "D.default_factory()",
+    ),
+    "pydantic": ("import pydantic\nclass M(pydantic.BaseModel):\n x: int = 22", "M().x"),
+    "numba": (
+        "import numba\n@numba.njit(fastmath=22 > 30)\ndef draw(): return np.random.random()",
+        "draw()",
+    ),
+}
+IN_PROCESS_ONLY = {
+    "frompyfunc": ("f = np.frompyfunc(lambda x: 22 * x, 1, 1)", "f(1)"),
+    "jitclass": (
+        "from numba.experimental import jitclass\n"
+        "@jitclass\nclass J:\n x: float\n def __init__(self): self.x = 22.0",
+        "J().x",
+    ),
+}
+
+
+def source(**idioms):
+    row = ", ".join(f"{name!r}: {expression}" for name, (_, expression) in idioms.items())
+    return "\n".join(
+        [
+            "import functools, numpy as np, simfw",
+            *(definitions for definitions, _ in idioms.values()),
+            f"def replicate(rng): return {{{row}}}",
+            "study = simfw.Study(replicate, replications=20)\n",
+        ]
+    )
+
+
+def test_a_file_and_a_script_give_the_same_rows_on_ray_as_in_process(tmp_path, family):
+    file = write(tmp_path / "study.py", source(**TRAVELLING))
+    script = write(tmp_path / "script.py", file.read_text() + "simfw.run(study, 'script')")
+    family.finish(family.start(script))
+    simfw.run(file, tmp_path / "ray", workers=1)
+    simfw.run(file, tmp_path / "here", in_process=True)
+    here = rows(tmp_path / "here")
+    assert here["numba"].n_unique() == 20
+    assert here.equals(rows(tmp_path / "ray"))
+    assert here.equals(rows(tmp_path / "script"))
+
+
+@pytest.mark.parametrize("name", [*TRAVELLING, *IN_PROCESS_ONLY])
+def test_a_run_extends_until_its_code_is_edited(name, tmp_path):
+    text, out = source(x=(TRAVELLING | IN_PROCESS_ONLY)[name]), tmp_path / "out"
+    file = write(tmp_path / "study.py", text)
+    simfw.run(file, out, in_process=True)
+    assert simfw.run(file, out, replications=21, in_process=True).complete == 21
+    with pytest.raises(simfw.InputError, match="code has changed"):
+        simfw.run(write(file, text.replace("22", "33")), out, in_process=True)
+
+
+@pytest.mark.parametrize(
+    ("definitions", "expression", "words"),
+    [
+        ("def f(r=np.random.default_rng(1)): return r.random()", "f()", "would share"),
+        ("G = {'a': np.random.RandomState(1)}", "G['a'].rand()", "would share"),
+        ("def f(): return 1", "globals()['f']()", r"calls globals\(\)"),
+        ("K = 1", "eval('K')", r"calls eval\(\)"),
+    ],
+)
+def test_what_would_differ_between_workers_is_refused(definitions, expression, words, tmp_path):
+    file = write(tmp_path / "study.py", source(x=(definitions, expression)))
+    with pytest.raises(simfw.InputError, match=words):
+        simfw.run(file, tmp_path / "out", in_process=True)
+
+
+def test_a_generator_that_is_only_held_does_no_harm(tmp_path):
+    held = "G = {'rng': np.random.default_rng(1)}\nG['data'] = G['rng'].random()"
+    file = write(tmp_path / "study.py", source(x=(held, "G['data']")))
+    assert simfw.run(file, tmp_path / "out", in_process=True).complete == 20
+
+
+@pytest.mark.parametrize("given", ["rng", "rng.spawn(1)[0]"])
+def test_a_module_may_be_handed_each_replications_generator(given, tmp_path):
+    write(
+        tmp_path / "model.py", "def draw(given):\n global rng\n rng = given\n return rng.random()"
+    )
+    file = write(tmp_path / "study.py", source(x=("import model", f"model.draw({given})")))
+    assert simfw.run(file, tmp_path / "out", in_process=True).complete == 20
