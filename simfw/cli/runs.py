@@ -1,6 +1,7 @@
 """``simfw run``, ``simfw status`` and ``simfw replay``."""
 
 import json
+import os
 import shlex
 import sys
 from contextlib import redirect_stdout
@@ -97,6 +98,8 @@ def _conclude(status: "Status", as_json: bool) -> None:
     from simfw import InputError, analysis
     from simfw.common.terminal import tell
 
+    if "://" not in status.out:  # reading far ahead on a disk only adds to the driver's memory
+        os.environ.setdefault("POLARS_ROW_GROUP_PREFETCH_SIZE", "2")
     summary = None
     try:
         summary = analysis.summary(status.out) if status.rows else None

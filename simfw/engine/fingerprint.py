@@ -89,6 +89,8 @@ class Fingerprint:
             return self.of((type(value), getattr(value, "default_factory", None))), items
         if isinstance(value, FunctionType | type):
             return self._definition(value)
+        if isinstance(value, functools.partial):  # whose pickle changes once it is inspected
+            return self.of((type(value), value.func, value.args, value.keywords))
         if isinstance(value, MethodType):
             return self.of((value.__func__, value.__self__))
         if isinstance(value, property):

@@ -16,6 +16,7 @@ from simfw.common.files import FilePath
 from simfw.common.terminal import tell
 from simfw.engine.bar import progress
 from simfw.engine.batch import Runner
+from simfw.engine.drift import refuse_drift
 from simfw.engine.driver import Driver
 from simfw.engine.fingerprint import Fingerprint, refuse_generator
 from simfw.engine.interrupts import Interrupts
@@ -131,6 +132,7 @@ def run_study(
 ) -> Status:
     """Compute what the run in ``out`` lacks of ``study``."""
     asked, fingerprint = describe_study(study, until)
+    refuse_drift(fingerprint.sources)
     precision = Precision(asked.until, study.replications) if until else None
     interrupts = Interrupts()
     with interrupts.held(), writing(open_folder(out), asked) as writer:

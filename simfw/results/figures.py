@@ -91,6 +91,7 @@ def _figure(
 ) -> Iterator[Section]:
     value, measure = key
     spread = not measure and sample[value].n_unique() > 2
+    panels = [panel for panel in panels if np.isfinite(panel.of.found[key].mean).any()]
     if not (count := len(panels) + spread):
         return
     columns = 2 if count == 4 else min(count, 3)
@@ -144,7 +145,7 @@ def _series(plan: Plan, varying: list[str], levels: dict[str, pl.Series]) -> str
 
 
 def _caption(value: object) -> str:
-    return short(printable(cell_text(value)).replace("\n", " "), 24)
+    return short(printable("None" if value is None else cell_text(value)).replace("\n", " "), 24)
 
 
 def _each(rows: pl.DataFrame, lines: pl.Series | None) -> list[NDArray]:

@@ -1,8 +1,13 @@
 """Studies as people write them: the same rows in a worker, and no edit that goes unnoticed."""
 
+import functools
+import importlib
+
 import pytest
 
 import simfw
+from simfw.engine.fingerprint import Fingerprint
+from simfw.engine.parcel import pack
 from tests.engine.support import rows, write
 
 # Definitions and an expression. Changing 22 to 33 in the definitions changes the study.
@@ -113,3 +118,29 @@ def test_a_module_may_be_handed_each_replications_generator(given, tmp_path):
     )
     file = write(tmp_path / "study.py", source(x=("import model", f"model.draw({given})")))
     assert simfw.run(file, tmp_path / "out", in_process=True).complete == 20
+
+
+def test_a_constant_that_is_set_from_outside_its_module_is_refused(tmp_path):
+    write(tmp_path / "config.py", "SIZE = 1")
+    file = write(tmp_path / "study.py", source(x=("import config\nconfig.SIZE = 2", "config.SIZE")))
+    with pytest.raises(simfw.InputError, match=r"config\.SIZE is not what"):
+        simfw.run(file, tmp_path / "out", in_process=True)
+
+
+def test_a_module_that_was_edited_after_its_import_must_be_reloaded(tmp_path, monkeypatch):
+    file = write(tmp_path / "edited_model.py", "def value(): return 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    model = importlib.import_module("edited_model")
+    study = simfw.Study(lambda rng: {"x": model.value()}, replications=1)
+    write(file, "def value(): return 20")
+    with pytest.raises(simfw.InputError, match=r"reload\(edited_model\)"):
+        simfw.run(study, tmp_path / "out", in_process=True)
+    importlib.reload(model)
+    simfw.run(study, tmp_path / "out", in_process=True)
+    assert rows(tmp_path / "out")["x"].to_list() == [20]
+
+
+def test_sending_a_study_to_workers_does_not_change_its_digests():
+    study = simfw.Study(functools.partial(lambda rng, k: {"x": k}, k=2))
+    pack(study, before := Fingerprint(study.replicate))
+    assert Fingerprint(study.replicate).parts == before.parts

@@ -100,7 +100,7 @@ def test_odd_values_can_be_plotted(run_of):
         }
 
     page = simfw.report(run_of(odd, factors={"level": [None, 1, 2]}))
-    assert page.read_text().count("<img") == 3
+    assert page.read_text().count("<img") == 2  # a column without a number has nothing to show
 
 
 def test_damaged_rows_get_a_message(run, cli, tmp_path):
