@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ def _chained(parts: list[Any]) -> Any:
 
 def _values(kept: list[Kept]) -> Iterable[tuple[str, Any]]:
     """Each column's name and values, for results that are all rows or all columns."""
-    results = [item[3] for item in kept]
+    results = list(map(itemgetter(3), kept))
     if type(results[0]) is dict:
         for name in dict.fromkeys(chain.from_iterable(results)):
             yield name, _chained([r[name] if name in r else [None] * n for _, _, n, r in kept])
@@ -108,9 +109,11 @@ def _values(kept: list[Kept]) -> Iterable[tuple[str, Any]]:
 
 def _table(kept: list[Kept], kinds: Kinds, taken: Collection[str]) -> tuple[pa.Table, Kinds]:
     tables = []
-    for _, group in groupby((item for item in kept if item[2]), lambda i: type(i[3]) is dict):
-        alike = list(group)
-        cells, numbers, heights = (np.array([item[i] for item in alike]) for i in range(3))
+    kept = list(filter(itemgetter(2), kept))
+    mixed = len(set(map(type, map(itemgetter(3), kept)))) > 1
+    groups = groupby(kept, lambda item: type(item[3]) is dict) if mixed else [(True, kept)]
+    for alike in filter(None, (list(group) for _, group in groups)):
+        cells, numbers, heights = (np.fromiter(map(itemgetter(i), alike), int) for i in range(3))
         arrays = {CELL: np.repeat(cells, heights), REPLICATION: np.repeat(numbers, heights)}
         found = {}
         for name, values in _values(alike):

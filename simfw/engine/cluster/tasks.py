@@ -28,8 +28,8 @@ def start(scratch: Path, workers: int, parcel_bytes: int) -> None:
     """Start a private Ray. The environment must be `settings.embedded_environment`."""
     from ray._private.node import Node
 
-    # Nothing here uses the API server, which starts even without a dashboard, and slowly.
-    Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
+    # Nothing here uses the autoscaler or the API server, which start unasked, and slowly.
+    Node.start_api_server = Node.start_monitor = lambda *_, **__: None  # type: ignore[method-assign]
     ray.init(
         address="local",
         num_cpus=workers,

@@ -1,6 +1,7 @@
 """What a Ray worker does with a batch."""
 
 import faulthandler
+import gc
 import os
 import pickle
 from dataclasses import replace
@@ -24,7 +25,7 @@ def work(parcel: memoryview, pickled_batch: bytes) -> bytes:
     if batch.isolated:
         outcome = run_isolated(bytes(parcel), batch)
     else:
-        _runner = _runner or unpack(bytes(parcel))
+        first, _runner = _runner is None, _runner or unpack(bytes(parcel))
         # A hang ends this worker, even inside compiled code. The batch then returns isolated.
         if batch.timeout is not None:
             faulthandler.dump_traceback_later(
@@ -34,4 +35,6 @@ def work(parcel: memoryview, pickled_batch: bytes) -> bytes:
             outcome = _runner.run(batch)
         finally:
             faulthandler.cancel_dump_traceback_later()
+        if first:  # or each full collection walks all the libraries that are loaded by now
+            gc.freeze()
     return pickle.dumps(replace(outcome, cpu=cpu_name()))
