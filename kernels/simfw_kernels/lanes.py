@@ -17,6 +17,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
+from simfw_kernels.jit import inline
+
 Vector: TypeAlias = Any
 """For annotations: what `load` and `splat` return."""
 
@@ -69,6 +71,11 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, mask: bool = False) -> A
     return (_Lanes(types.boolean, lanes.width) if mask else lanes)(*operands), code
 
 
+def _call(builder: Any, name: str, result: Any, operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: _Lanes) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     offset = context.cast(builder, values[1], signature.args[1], types.intp)
@@ -86,6 +93,50 @@ def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
         return builder.load(_address(context, builder, signature, values, lanes), align=1)
 
     return lanes(array, offset, width), code
+
+
+@_intrinsic
+def load_first(_: Any, array: Any, offset: Any, count: Any, filler: Any) -> Any:
+    """`load` for only the first ``count`` lanes. The others are ``filler``'s, and read nothing."""
+    if array.dtype != filler.dtype or array.layout != "C":
+        return None
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        limit = _spread(context, builder, values[2], count, _Lanes(types.int32, filler.width))
+        wanted = builder.icmp_signed("<", limit.type([*range(filler.width)]), limit)
+        address = _address(context, builder, signature, values, filler)
+        name = f"llvm.masked.load.v{filler.width}f{filler.dtype.bitwidth}.p0"
+        return _call(builder, name, values[3].type, [address, _I32(1), wanted, values[3]])
+
+    return filler(array, offset, count, filler), code
+
+
+@intrinsic
+def gather(_: Any, array: Any, offsets: Any) -> Any:
+    """``array.flat[offsets]``, for a vector of 64-bit offsets."""
+    lanes = _Lanes(array.dtype, offsets.width)
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        vector = context.get_value_type(lanes)(ir.Undefined)
+        for lane in map(_I32, range(lanes.width)):
+            address = builder.gep(data, [builder.extract_element(values[1], lane)])
+            vector = builder.insert_element(vector, builder.load(address), lane)
+        return vector
+
+    return (lanes(array, offsets), code) if array.layout == "C" else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch ``array.flat[offset]`` into the cache. An offset beyond the end is harmless."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, _Lanes(types.int8, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _I32(0), _I32(2), _I32(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, offset), code
 
 
 @_intrinsic
@@ -158,12 +209,7 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.i
 def _llvm(name: str) -> Callable[..., Any]:
     def emit(builder: Any, dtype: Any, *vectors: Any) -> Any:
         kind = vectors[0].type
-        function = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(kind, [kind] * len(vectors)),
-            f"llvm.{name}.v{kind.count}f{dtype.bitwidth}",
-        )
-        return builder.call(function, vectors)
+        return _call(builder, f"llvm.{name}.v{kind.count}f{dtype.bitwidth}", kind, vectors)
 
     return emit
 
@@ -219,14 +265,19 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def any_lane(_: Any, mask: Any) -> Any:
-    """Whether a comparison holds in some lane."""
+def bits(_: Any, mask: Any) -> Any:
+    """A comparison of up to 64 lanes as an unsigned integer, with the first lane lowest."""
 
     def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        bits = builder.bitcast(values[0], ir.IntType(mask.width))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), ir.IntType(64))
 
-    return types.boolean(mask), code
+    return types.uint64(mask), code
+
+
+@inline
+def any_lane(mask: Vector) -> bool:
+    """Whether a comparison holds in some lane."""
+    return bool(bits(mask))
 
 
 @intrinsic

@@ -50,8 +50,7 @@ def _from_array(source: Any, cues: tuple[str, ...]) -> Floats:
             f"An array of cases has a row for each case and a column of numbers for each of the "
             f"{len(cues)} cues {listing(cues)}; this one has the shape {source.shape}."
         )
-    values = np.ma.filled(source.astype(float, copy=False), np.nan)
-    return values if values.flags.forc else np.ascontiguousarray(values)
+    return np.ma.filled(source.astype(float, copy=False), np.nan)
 
 
 def read_cases(structure: Structure, source: CaseSource) -> Cases:
@@ -84,16 +83,16 @@ def read_cases(structure: Structure, source: CaseSource) -> Cases:
     )
 
 
-def _distinct(words: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def _distinct(words: NDArray[np.uint64], cues: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """Each row's number among the distinct rows, and the first row with each number."""
-    numbers, firsts = np.empty(len(words), np.int32), np.empty(len(words), np.int32)
+    numbers, firsts = np.empty(len(words), np.int32), np.empty(min(len(words), 2**cues), np.int32)
     return numbers, firsts[: states.number_patterns(words, numbers, firsts)]
 
 
 def distinct_states(available: Available) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """Each state's number among the distinct ones, and where each of those first stands."""
     padded = np.pad(available, ((0, 0), (0, -available.shape[1] % 64)))
-    return _distinct(np.packbits(padded, axis=1).view(np.uint64))
+    return _distinct(np.packbits(padded, axis=1).view(np.uint64), available.shape[1])
 
 
 def _sorted_into_states(
@@ -103,7 +102,7 @@ def _sorted_into_states(
     place: Callable[[int, int], str],
     others: "list[pl.Series]",
 ) -> Cases:
-    rows, cues = values.shape
+    values, (rows, cues) = np.ascontiguousarray(values), values.shape
     low, high = np.sort(structure.ends, axis=0)
     slack = (high - low) * _ROUNDING
     reach = slack + (high - low) * [cue in structure.scales for cue in structure.cues]
@@ -118,7 +117,7 @@ def _sorted_into_states(
             raise _off_scale(structure, structure.cues[cue], values[row, cue], place(row, cue))
         capped += beyond
 
-    state, firsts = _distinct(words)
+    state, firsts = _distinct(words, cues)
     filled = ~np.isnan(values[firsts])
     available = structure.usable(filled)
     remarks = [f"Values beyond their scale, counted as its end: {capped:,}."] if capped else []
@@ -163,6 +162,7 @@ def score_rows(
     bounds: Floats,
 ) -> tuple[Floats, NDArray[np.int8]]:
     """Each row's score and class, by the model of its state."""
+    values = np.ascontiguousarray(values)
     scores, classes = np.empty(len(values)), np.empty(len(values), np.int8)
     arguments = (ends, state, graph.starts, graph.sources, models, bounds, scores, classes)
     list(parallel_map(lambda c: scoring.score_rows(values, *c, *arguments), _chunks(len(values))))

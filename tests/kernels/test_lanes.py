@@ -39,6 +39,18 @@ def test_vectors_compute_as_numpy_does():
     assert rest == [x.min(), x.max(), False, True]
 
 
+def test_partial_loads_and_masks():
+    @numba.njit
+    def first(a, count, out):
+        x = v.load_first(a, 1, count, v.splat(-1.0, 8))
+        v.store(out, 0, x)
+        return v.bits(x > 1.5)
+
+    out = np.empty(8)
+    assert first(np.arange(4.0), 3, out) == 0b110
+    assert out.tolist() == [1, 2, 3, -1, -1, -1, -1, -1]
+
+
 def test_bit_operations():
     a = np.random.default_rng(2).normal(size=8)
     out, x = np.empty(8, np.uint64), a.view(np.uint64)

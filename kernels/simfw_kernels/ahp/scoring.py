@@ -6,7 +6,19 @@ import numpy as np
 
 from simfw_kernels.ahp.exponential import LOG2_E, exp2_double
 from simfw_kernels.jit import inline, kernel
-from simfw_kernels.lanes import Vector, convert, fma, load, maximum, minimum, splat, store, total
+from simfw_kernels.lanes import (
+    Vector,
+    convert,
+    fma,
+    gather,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 
 WIDTH = 16
 
@@ -41,6 +53,30 @@ def _class_of(score: Vector, thresholds: Any) -> Vector:
 
 
 @kernel
+def _sort_by_state(states: Any, places: Any, seen: Any, ends: Any, order: Any) -> int:
+    """List the rows state by state in ``order``, with the states ``seen`` and where each ``ends``.
+
+    Returns how many states there are. ``places`` is zero before and after.
+    """
+    distinct = end = 0
+    for row in range(np.uint64(len(states))):
+        state = np.uint64(states[row])
+        seen[np.uint64(distinct)] = state
+        distinct += places[state] == 0
+        places[state] += 1
+    for k in range(distinct):
+        places[seen[k]], end = end, end + places[seen[k]]
+        ends[k + 1] = end
+    for row in range(np.uint64(len(states))):
+        state = np.uint64(states[row])
+        order[places[state]] = row
+        places[state] += 1
+    for k in range(distinct):
+        places[seen[k]] = 0
+    return distinct
+
+
+@kernel
 def score_rows(
     cases: Any,
     first: int,
@@ -63,50 +99,35 @@ def score_rows(
     values = np.zeros((cues + len(starts), WIDTH))
     results, values = values[-1], values[:-1]
     ranks = np.empty(WIDTH)
-    # Each state's rows in a block form a list: its head, and the row that follows each.
-    heads = np.zeros(len(models), np.int32)
-    following, seen = np.zeros(_BLOCK + 1, np.int32), np.zeros(_BLOCK + 1, np.int32)
-    rows, used = np.zeros(WIDTH, np.uint64), np.zeros(len(sources), np.uint64)
+    places, seen = np.zeros(len(models), np.uint32), np.zeros(_BLOCK + 1, np.uint64)
+    ends, order = np.zeros(_BLOCK + 1, np.int64), np.zeros(_BLOCK + WIDTH, np.uint32)
+    used = np.zeros(len(sources), np.int64)
     for block in range(first, last, _BLOCK):
-        # Reading the block in order brings it into cache far sooner than reading it by state.
-        touched = 0.0
-        for at in range(block, min(block + _BLOCK, last)):
-            for cue in range(0, cues, 8):
-                touched += cases[np.uint64(at), np.uint64(cue)]
-        ranks[0] = touched
-        distinct = 0
-        for offset in range(min(_BLOCK, last - block), 0, -1):
-            state = states[block + offset - 1]
-            seen[distinct] = state
-            distinct += heads[state] == 0
-            following[offset] = heads[state]
-            heads[state] = offset
-        for k in range(distinct):
+        end = min(block + _BLOCK, last)
+        rows, their_scores, their_classes = cases[block:end], scores[block:end], classes[block:end]
+        for k in range(_sort_by_state(states[block:end], places, seen, ends, order)):
             state, needed = seen[k], 0
             for edge in range(len(sources)):
-                if sources[edge] < cues and models[state, 0, edge] > 0:
-                    used[needed] = sources[edge]
-                    needed += 1
-            offset, heads[state] = heads[state], 0
-            while offset:
-                count = 0
-                while offset and count < WIDTH:
-                    rows[count] = row = np.uint64(block + offset - 1)
-                    for u in range(needed):
-                        values[used[u], count] = cases[row, used[u]]
-                    offset = following[offset]
-                    count += 1
+                used[needed] = sources[edge]
+                needed += sources[edge] < cues and models[state, 0, edge] > 0
+            for at in range(ends[k], ends[k + 1], WIDTH):
+                count = min(WIDTH, ends[k + 1] - at)
+                # Rows are read by state, which no CPU foresees: fetch the next block meanwhile.
+                for line in range((end + at) * cues, (end + at + count) * cues, 8):
+                    prefetch(cases, line)
+                offsets = convert(load(order, at, WIDTH), np.int64) * cues
+                offsets = minimum(offsets, rows.size - cues)  # spare lanes may name any row
                 for u in range(needed):
-                    slot = np.int64(used[u])
-                    x = load(values, slot * WIDTH, WIDTH) - scales[0, slot]
+                    slot = used[u]
+                    x = gather(rows, offsets + slot) - scales[0, slot]
                     x *= 1 / (scales[1, slot] - scales[0, slot])
                     store(values, slot * WIDTH, minimum(maximum(x, 0), 1))
                 score = _evaluate(values, starts, sources, models, state)
-                store(results, 0, score)
-                store(ranks, 0, _class_of(score, thresholds))
-                for lane in range(count):
-                    scores[rows[lane]] = results[lane] if needed else np.nan
-                    classes[rows[lane]] = ranks[lane] if needed else -1
+                store(results, 0, score if needed else splat(np.nan, WIDTH))
+                store(ranks, 0, _class_of(score, thresholds) if needed else splat(-1.0, WIDTH))
+                for lane in range(np.uint64(count)):
+                    row = order[np.uint64(at) + lane]
+                    their_scores[row], their_classes[row] = results[lane], ranks[lane]
 
 
 @kernel

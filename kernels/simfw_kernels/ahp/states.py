@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from simfw_kernels.jit import inline, kernel
+from simfw_kernels.lanes import bits, load_first, prefetch, splat
 
+_WIDTH, _AHEAD = 16, 1024
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -17,23 +19,24 @@ def mark(cases: Any, first: int, last: int, limits: Any, words: Any) -> tuple[in
     scale's low and high end, then the lowest and highest value accepted. Returns the number of
     values off their scale, and the flat index of the first that is not accepted, or -1.
     """
-    cues = cases.shape[1]
-    beyond = 0
-    for row in range(first, last):
-        off = 0
-        for word in range(words.shape[1]):
-            bits, bit = np.uint64(0), np.uint64(1)
-            for cue in range(np.uint64(64 * word), np.uint64(min(cues, 64 * word + 64))):
-                x = cases[row, cue]
-                bits |= bit * np.uint64(x == x)
-                bit += bit
-                off += (x < limits[0, cue]) | (x > limits[1, cue])
-            words[row, word] = bits
-        if off:
-            beyond += off
-            for column in range(cues):
-                if cases[row, column] < limits[2, column] or cases[row, column] > limits[3, column]:
-                    return beyond, row * cues + column
+    cues, beyond, missing = cases.shape[1], 0, splat(np.nan, _WIDTH)
+    for row in range(np.uint64(first), np.uint64(last)):
+        found = off = np.uint64(0)
+        for cue in range(0, cues, _WIDTH):
+            at = np.int64(row) * cues + cue
+            prefetch(cases, at + _AHEAD)  # the CPU does not foresee partial loads
+            prefetch(cases, at + _AHEAD + _WIDTH // 2)
+            x = load_first(cases, at, cues - cue, missing)
+            low = load_first(limits, cue, cues - cue, missing)
+            high = load_first(limits, cues + cue, cues - cue, missing)
+            found = (found if cue & 63 else np.uint64(0)) | bits(x == x) << np.uint64(cue & 63)
+            words[row, np.uint64(cue >> 6)] = found
+            off |= bits((x < low) | (x > high))
+        for cue in range(cues if off else 0):
+            value = cases[row, cue]
+            beyond += value < limits[0, cue] or value > limits[1, cue]
+            if value < limits[2, cue] or value > limits[3, cue]:
+                return beyond, int(np.int64(row)) * cues + cue
     return beyond, -1
 
 
@@ -42,10 +45,11 @@ def number_patterns(words: Any, patterns: Any, firsts: Any) -> int:
     """Number the distinct rows of ``words`` in order of appearance, and return how many there are.
 
     Mutates ``patterns[row]`` to each row's number, and ``firsts[number]`` to its first row.
+    ``firsts`` has room for as many as there can be.
     """
     rows, width = words.shape
     size = 1
-    while 1 << size < 2 * rows:
+    while 1 << size < 2 * len(firsts):
         size += 1
     # An open-addressed hash table, whose slots hold a pattern's number plus 1.
     table = np.zeros(1 << size, np.int32)
