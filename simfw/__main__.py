@@ -1,5 +1,5 @@
 """``python -m simfw``."""
 
-from simfw.cli import main
+from simfw.cli import script
 
-main()
+script()

@@ -21,7 +21,9 @@ import filelock
 import llvmlite.binding as llvm
 import numba
 import platformdirs
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -64,17 +66,34 @@ def _cache_lock(package: Path) -> filelock.BaseFileLock:
     return filelock.FileLock(folder / "lock", timeout=_LOCK_SECONDS)
 
 
+class _Cache(FunctionCache):
+    """Numba's disk cache, in a given folder."""
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first load its whole compiler, which takes a third of a short command's time.
+        # Machine code needs only the memory manager.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk should cost only time
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: F) -> F:
     """Compile ``function`` on first use, and keep the machine code for later processes."""
-    lock = _cache_lock(Path(function.__code__.co_filename).parent)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(lock.lock_file).parent)
-    try:
-        dispatcher = numba.njit(cache=True, **OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = users_folder
     if numba.config.DISABLE_JIT:
         return function
+    lock = _cache_lock(Path(function.__code__.co_filename).parent)
+    dispatcher = numba.njit(**OPTIONS)(function)
+    dispatcher._cache = _Cache(function, Path(lock.lock_file).parent)
     compile_now = dispatcher.compile
 
     def compile_in_turn(signature: Any) -> Any:

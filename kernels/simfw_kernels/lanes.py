@@ -129,7 +129,7 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to fetch ``array.flat[offset]`` into the cache. An offset beyond the end is harmless."""
+    """Start to fetch ``array.flat[offset]`` into the cache. Any offset is harmless."""
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values, _Lanes(types.int8, 1))

@@ -1,5 +1,6 @@
 """The ``simfw`` command. It parses and prints; defaults and validation live in the Python API."""
 
+import gc
 import importlib
 import io
 import os
@@ -53,3 +54,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+
+
+def script() -> None:
+    """`main` for a process of its own, which spares collecting the objects that imports make."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
