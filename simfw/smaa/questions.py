@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simfw.common.errors import resolve
+from simfw.common.errors import InputError, resolve
+from simfw.smaa.arrays import finite_array
+from simfw_kernels.smaa.questions import answers
 
 AIMS = ("best", "order")
 QUESTION_DRAWS = 4096
@@ -29,7 +31,7 @@ def _candidates(sampled: np.ndarray, aim: str) -> tuple[np.ndarray, np.ndarray]:
     """All pairs; or, of many alternatives, those among the contenders or among near neighbours."""
     n = len(sampled)
     if n <= _MOST_CONTENDERS:
-        return np.triu_indices(n, 1)
+        return np.nonzero(np.arange(n)[:, None] < np.arange(n))
     if aim == "best":
         regret = (sampled.max(axis=0) - sampled).min(axis=1)
         chosen = np.lexsort((-sampled.mean(axis=1), regret))[:_MOST_CONTENDERS]
@@ -42,12 +44,14 @@ def _candidates(sampled: np.ndarray, aim: str) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _gain_for_best(says_yes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _gain_for_best(
+    says_yes: np.ndarray, chance: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """The expected value of the best choice after the answer, less that of the best choice now."""
-    mean = weights.mean(axis=0)
+    mean = np.ones(len(weights)) @ weights / len(weights)
     lead = values - values[(values @ mean).argmax()]
     if_yes = says_yes @ (weights - mean).astype(np.float32) / len(weights)
-    if_yes = if_yes + says_yes.mean(axis=1, dtype=float)[:, None] * mean
+    if_yes = if_yes + chance[:, None] * mean
     return (if_yes @ lead.T).max(axis=1) + ((mean - if_yes) @ lead.T).max(axis=1)
 
 
@@ -75,22 +79,26 @@ def best_questions(
     For ``order``, it is in units of Kendall's tau. Pairs in ``skip`` are left out.
     """
     chosen_aim = resolve(aim, AIMS, "aim")
+    values, weights = finite_array(values, "values", 2), finite_array(weights, "weights", 2)
+    if values.shape[1] != weights.shape[1] or not weights.size:
+        raise InputError(
+            f"values {values.shape} and weights {weights.shape} need the same columns."
+        )
     sampled = values @ weights.T
-    first, second = _candidates(sampled, chosen_aim)
-    lead = sampled[first] - sampled[second]
-    says_yes = lead > 1e-12
-    chance = np.count_nonzero(says_yes, axis=1) / len(weights)
+    first, second = map(np.ascontiguousarray, _candidates(sampled, chosen_aim))
+    chance = answers(sampled, first, second, np.empty((0, 0), np.float32))
     wanted = (chance > 0) & (chance < 1)
     for i, j in skip:
         wanted &= ((first != i) | (second != j)) & ((first != j) | (second != i))
     kept = np.flatnonzero(wanted)
     if chosen_aim == "order":
         kept = kept[np.abs(chance[kept] - 0.5).argsort(kind="stable")[:_MOST_PAIRS]]
-    answers, chance = says_yes[kept].astype(np.float32), chance[kept]
+    says_yes = np.empty((len(kept), len(weights)), np.float32)
+    chance = answers(sampled, first[kept], second[kept], says_yes)
     if chosen_aim == "best":
-        gain = _gain_for_best(answers, values, weights)
+        gain = _gain_for_best(says_yes, chance, values, weights)
     else:
-        gain = _gain_for_order(answers, chance, len(values) * (len(values) - 1) // 2)
+        gain = _gain_for_order(says_yes, chance, len(values) * (len(values) - 1) // 2)
     ranked = np.lexsort((np.abs(chance - 0.5), -gain.round(9)))[:count]
     return [
         Question(int(first[kept[q]]), int(second[kept[q]]), float(chance[q]), float(gain[q]))

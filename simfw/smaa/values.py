@@ -18,11 +18,11 @@ from simfw.smaa.polytope import PART_DRAWS, split, stream_key
 from simfw.smaa.region import MAX_WEIGHTS, WeightRegion
 from simfw.smaa.tally import Evaluate
 from simfw_kernels.smaa import CHAINS
-from simfw_kernels.smaa.linear import aligned, combine
+from simfw_kernels.smaa.linear import HALF, aligned, combine
 from simfw_kernels.smaa.streams import new_stream
 from simfw_kernels.smaa.uncertain import add_terms, apply_ramps, count_firsts, largest_surprises
 
-_CACHED_NUMBERS = 2**15
+_CACHED_NUMBERS = 2**16
 _SHAKES = 10
 
 
@@ -69,7 +69,7 @@ class ValueModel:
         for row in range(0, rows, step):
             if size != (size := min(step, rows - row)):
                 raw = aligned(size, cells).reshape(cells, size * CHAINS)
-                terms = aligned(size, count).reshape(count, size * CHAINS)
+                terms = aligned(size, count).reshape(2 * size, count, HALF)
             shared: Shared = {}
             for column, first in zip(self._columns, self._first_cells, strict=False):
                 column.draw(stream, shared, raw[first : first + len(column.uncertain)])

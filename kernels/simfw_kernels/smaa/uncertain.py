@@ -2,7 +2,8 @@
 
 An alternative's value is a fixed linear form of the weights plus a list of *terms*, each one
 weight times a ramp of one sampled measurement. Alternative i owns the terms ``starts[i]`` to
-``starts[i + 1]``, and ``weight_of`` gives each term's weight.
+``starts[i + 1]``, and ``weight_of`` gives each term's weight. Sampled ``terms`` have the shape
+``(groups, terms, HALF)``, so that one alternative's terms for a group of draws lie together.
 """
 
 import numpy as np
@@ -35,17 +36,17 @@ def _snapped(value: Vector) -> Vector:
 
 @kernel
 def apply_ramps(raw: np.ndarray, cell_of: np.ndarray, ramps: np.ndarray, terms: np.ndarray) -> None:
-    """Fill ``terms`` ``(terms, draws)`` from the measurements ``raw`` ``(cells, draws)``.
+    """Fill ``terms`` from the measurements ``raw`` ``(cells, draws)``.
 
     A line (origin, slope, low, high, gain) of ``ramps`` is gain * clip((x - origin) * slope).
     """
-    size = raw.shape[1]
-    for term in range(len(cell_of)):
+    size, count = raw.shape[1], len(cell_of)
+    for term in range(count):
         origin, slope, gain = ramps[term, 0], ramps[term, 1], ramps[term, 4]
         low, high = ramps[term, 2], ramps[term, 3]
-        for at in range(0, size, HALF):
-            share = (load(raw, cell_of[term] * size + at, HALF) - origin) * slope
-            store(terms, term * size + at, minimum(maximum(share, low), high) * gain)
+        for group in range(len(terms)):
+            share = (load(raw, cell_of[term] * size + group * HALF, HALF) - origin) * slope
+            store(terms, (group * count + term) * HALF, minimum(maximum(share, low), high) * gain)
 
 
 @kernel
@@ -57,14 +58,15 @@ def add_terms(
     values: np.ndarray,
 ) -> None:
     """Add ``terms`` under ``weights`` ``(rows, k, CHAINS)`` to ``values`` ``(rows, n, CHAINS)``."""
-    (rows, n, _), k, size = values.shape, weights.shape[1], terms.shape[1]
-    for i in range(n):
-        for row in range(rows):
-            value = load(values, (row * n + i) * CHAINS, CHAINS)
+    n, k, count = values.shape[1], weights.shape[1], terms.shape[1]
+    for group in range(len(terms)):
+        row, half = group // 2, group % 2 * HALF
+        for i in range(n):
+            value = load(values, (row * n + i) * CHAINS + half, HALF)
             for term in range(starts[i], starts[i + 1]):
-                weight = load(weights, (row * k + weight_of[term]) * CHAINS, CHAINS)
-                value = fma(load(terms, term * size + row * CHAINS, CHAINS), weight, value)
-            store(values, (row * n + i) * CHAINS, _snapped(value))
+                weight = load(weights, (row * k + weight_of[term]) * CHAINS + half, HALF)
+                value = fma(load(terms, (group * count + term) * HALF, HALF), weight, value)
+            store(values, (row * n + i) * CHAINS + half, _snapped(value))
 
 
 @inline
@@ -72,8 +74,9 @@ def _value(
     terms: np.ndarray, at: int, first: int, last: int, weight_of: np.ndarray, weights: np.ndarray
 ) -> Vector:
     value = splat(0.0, HALF)
-    for term in range(first, last):
-        value = fma(load(terms, term * terms.shape[1] + at, HALF), weights[weight_of[term]], value)
+    for term in range(np.uint64(first), np.uint64(last)):
+        weight = weights[np.uint64(weight_of[term])]
+        value = fma(load(terms, at + np.int64(term) * HALF, HALF), weight, value)
     return value
 
 
@@ -85,13 +88,13 @@ def largest_surprises(
 
     Under weights of length r, its value then exceeds its mean by at most r times that distance.
     """
-    size, surprises = terms.shape[1], np.empty(len(means))
+    surprises = np.empty(len(means))
     for i in range(len(means)):
         largest = splat(0.0, HALF)
-        for at in range(0, size, HALF):
+        for group in range(len(terms)):
             squares = part = splat(0.0, HALF)
             for term in range(starts[i], starts[i + 1]):
-                part += load(terms, term * size + at, HALF)
+                part += load(terms, (group * terms.shape[1] + term) * HALF, HALF)
                 if term + 1 == starts[i + 1] or weight_of[term + 1] != weight_of[term]:
                     part -= means[i, weight_of[term]]
                     squares, part = fma(part, part, squares), splat(0.0, HALF)
@@ -122,12 +125,13 @@ def count_firsts(
     greatest = 0.0
     for surprise in surprises:
         greatest = max(greatest, surprise)
-    for c in range(len(contenders)):
-        i, weights, length = contenders[c], central[c], 0.0
-        for weight in weights:
-            length += weight**2
-        length = np.sqrt(length)
-        for at in range(0, terms.shape[1], HALF):
+    for group in range(len(terms)):
+        at = group * terms.shape[1] * HALF
+        for c in range(len(contenders)):
+            i, weights, length = contenders[c], central[c], 0.0
+            for weight in weights:
+                length += weight**2
+            length = np.sqrt(length)
             mine = _value(terms, at, starts[i], starts[i + 1], weight_of, weights)
             mine = _snapped(mine + fixed[c, i])
             sharers, unbeaten = splat(1.0, HALF), lowest(mine)
