@@ -7,6 +7,7 @@ processes take turns to compile into it: the first compiles, the others load.
 
 import atexit
 import hashlib
+import logging
 import os
 import shutil
 import sys
@@ -66,6 +67,11 @@ def _cache_lock(package: Path) -> filelock.BaseFileLock:
     return filelock.FileLock(folder / "lock", timeout=_LOCK_SECONDS)
 
 
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger("simfw").info("Compiling kernels for this machine. This happens only once.")
+
+
 class _Cache(FunctionCache):
     """Numba's disk cache, in a given folder."""
 
@@ -80,7 +86,9 @@ class _Cache(FunctionCache):
         # Numba would first load its whole compiler, which takes a third of a short command's time.
         # Machine code needs only the memory manager.
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        if (found := self._load_overload(signature, context)) is None:
+            _announce_compiling()
+        return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk should cost only time

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -57,8 +58,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def script() -> None:
-    """`main` for a process of its own, which spares collecting the objects that imports make."""
+    """`main` for a process of its own: it logs, and spares collecting what the imports make."""
     gc.set_threshold(100_000)
+    logging.getLogger("simfw").addHandler(logging.StreamHandler())
+    logging.getLogger("simfw").setLevel(logging.INFO)
     try:
         main()
     finally:

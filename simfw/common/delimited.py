@@ -1,7 +1,6 @@
 """Split a CSV or TSV file into cells, with the line on which each row starts."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice, zip_longest
@@ -116,6 +115,11 @@ def _split(
     return columns, np.array([line for line, _, _ in rows], dtype=np.int64)
 
 
+def _count(content: bytes, character: str) -> int:
+    """Several times as fast as ``bytes.count`` for a frequent character."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
+
+
 def _split_plain(
     text: str, separator: str, skip: int, names: list[str]
 ) -> tuple[list[Column], NDArray[np.int64]] | None:
@@ -123,24 +127,25 @@ def _split_plain(
     *_, body = parts = text.split("\n", skip)
     if len(parts) <= skip:
         return None
-    unquoted = body = body.removesuffix("\n") + "\n"
+    body = body if body.endswith("\n") else body + "\n"
+    content = unquoted = body.encode()
     if '"' in body:
         whole, escaped = pl.Series([body]), f"\\x{ord(separator):02x}"
         cell = f'(?:"(?:[^"\n]|"")*"|[^"\n{escaped}]*)'
         if not whole.str.contains(f"^{cell}(?:[\n{escaped}]{cell})*$").item():
             return None
-        unquoted = whole.str.replace_all('"[^"]*"', "_").item()
+        unquoted = whole.str.replace_all('"[^"]*"', "_").item().encode()
     schema = {str(column): pl.String for column in range(len(names))}
-    content = f"{separator.join(schema)}\n{body}".encode()
+    header = f"{separator.join(schema)}\n".encode()
     try:
-        frame = pl.read_csv(io.BytesIO(content), separator=separator, schema=schema)
+        frame = pl.read_csv(header + content, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
     # Polars refuses a long row, but fills a short one without a word.
-    lacking = frame.height * (len(names) - 1) - unquoted.count(separator)
+    lacking = frame.height * (len(names) - 1) - _count(unquoted, separator)
     if lacking and lacking != (len(names) - 1) * len(re.findall("\n(?=\n)", "\n" + body)):
         return None
-    if frame.height != body.count("\n"):
+    if frame.height != _count(content, "\n"):
         return None
     if '"' in body or any(pad in body for pad in _PADDING if pad not in ("\n", separator)):
         frame = frame.select(pl.all().str.strip_chars(_PADDING).replace("", None))

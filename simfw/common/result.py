@@ -45,8 +45,18 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if hasattr(value, "to_dicts"):
-        return plain(value.to_dicts())
+        return _rows(value)
     return str(value)
+
+
+def _rows(frame: "pl.DataFrame") -> Any:
+    import polars as pl
+
+    simple = (pl.String, pl.Boolean, pl.Enum, pl.Categorical, pl.Null)
+    if not all(kind.is_integer() or kind.is_float() or kind in simple for kind in frame.dtypes):
+        return plain(frame.to_dicts())
+    floats = pl.selectors.float()
+    return frame.with_columns(pl.when(floats.is_finite()).then(floats)).to_dicts()
 
 
 def _public_fields(instance: Any) -> dict[str, Any]:

@@ -82,6 +82,6 @@ study = Study(
     name="ranking",
     factors={"alternatives": [6, 9, 12, 15], "criteria": [3, 5, 7]},
     settings={"draws": 10_000, "most_comparisons": 1_000},
-    replications=500,
+    replications=1_000,
     seed=2014,
 )
