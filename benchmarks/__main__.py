@@ -4,6 +4,8 @@ import importlib
 import os
 import sys
 
+from benchmarks.harness import duration
+
 TOPICS = ("sampler", "ranking", "smaa", "engine", "neural", "itdea", "ahp", "networks")
 THREAD_POOLS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -16,7 +18,7 @@ def main(topics: list[str]) -> None:
     print("| Work | Peer | simfw | Peer's time | Ratio | Target |\n|---|---|--:|--:|--:|--:|")
     for topic in topics or TOPICS:
         for row in importlib.import_module(f"benchmarks.{topic}").comparisons():
-            ours, peers = (f"{1e3 * s:,.4g} ms" for s in (row.our_seconds, row.peer_seconds))
+            ours, peers = map(duration, (row.our_seconds, row.peer_seconds))
             ratio = row.peer_seconds / row.our_seconds
             target = "" if row.target is None else f"{row.target:g}x"
             cells = (row.work, row.peer, ours, peers, f"{ratio:.3g}x", target)

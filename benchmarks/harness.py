@@ -25,3 +25,9 @@ def seconds(job: Callable[[], object], budget: float = 0.5, least: int = 3) -> f
         job()
         times.append(time.perf_counter() - start)
     return sorted(times)[len(times) // 2]
+
+
+def duration(time: float) -> str:
+    """Seconds, to three digits in a fitting unit."""
+    unit, size = ("s", 1) if time >= 0.9995 else ("ms", 1e-3) if time >= 9.995e-4 else ("µs", 1e-6)
+    return f"{time / size:.3g} {unit}"

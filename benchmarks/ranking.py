@@ -1,6 +1,8 @@
 """One replication of the ranking study, against hopsy, NumPy and cvxpy on HiGHS."""
 
+import cProfile
 import functools
+import pstats
 import time
 from collections.abc import Iterator
 
@@ -60,7 +62,26 @@ def _ours(size: tuple[int, int, int], seeds: range) -> list[np.ndarray]:
     return [study.replicate(np.random.default_rng(s), n, k, DRAWS, steps)["tau"] for s in seeds]
 
 
+def _share_in_kernels() -> Comparison:
+    """The profiler times the compiled calls. The whole is timed without it, as it slows Python."""
+
+    def every_cell() -> None:
+        for cell in study.study.cells:
+            _ours((cell["alternatives"], cell["criteria"], 1000), range(10))
+
+    whole, profile = seconds(every_cell), cProfile.Profile()
+    profile.runcall(every_cell)
+    inside = sum(
+        own
+        for (file, _, name), (_, _, own, *_) in pstats.Stats(profile).stats.items()
+        if "simfw_kernels" in file or "highspy" in name
+    )
+    work = "120 replications of the ranking study"
+    return Comparison(work, "the time inside kernels and HiGHS", whole, inside, 0.5)
+
+
 def comparisons() -> Iterator[Comparison]:
+    yield _share_in_kernels()
     for size, seeds in zip(SIZES, (range(8), range(3), range(1)), strict=True):
         peer, rng = Peer(size), np.random.default_rng(0)
         peer.eight_orders(*ref.random_problem(rng, *size), rng)
