@@ -21,6 +21,8 @@ class Folder(ABC):
     def __init__(self, shown: str, root: str) -> None:
         self.shown = shown
         self.root = root
+        self.storage_options: dict[str, str] = {}
+        """What Polars needs to reach the same files, once a folder has been listed."""
 
     def __str__(self) -> str:
         return self.shown

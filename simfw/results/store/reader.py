@@ -36,7 +36,12 @@ class StoredRun:
                 columns.schema(parts.Factors(self.manifest).kinds).empty_table()
             ).lazy()
         files = [f"{folder.root}/{name}" for name in names]
-        read = partial(pl.scan_parquet, glob=False, hive_partitioning=False)
+        read = partial(
+            pl.scan_parquet,
+            glob=False,
+            hive_partitioning=False,
+            storage_options=folder.storage_options or None,
+        )
         first, last = (parts.read_footer(folder, name).kinds for name in (names[0], names[-1]))
         if first == last or parts.survey(folder, parts.RESULTS).uniform:
             return read(files)

@@ -5,8 +5,10 @@ lease can be wrong about a driver that was only frozen. So every write is also c
 object being as this driver last saw it, and of two drivers one fails before it can do harm.
 """
 
+import io
 import json
 import os
+import re
 import secrets
 import socket
 import threading
@@ -25,7 +27,9 @@ from simfw.common.terminal import tell
 from simfw.results.store.folder import LOCK, Folder, unwritable
 
 LEASE_SECONDS = 15.0
-_RENEWALS = 6
+_RENEWALS, _ATTEMPTS = 6, 5
+_MARK = "simfw-write"
+_AWS_ITSELF = re.compile(r"https://s3(\.[\w-]+)?\.amazonaws\.com(\.cn)?")
 _CONFLICTS = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 
 
@@ -45,10 +49,17 @@ class S3Folder(Folder):
         self._bucket, _, prefix = place.partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
         self._seen: dict[str, str] = {}
+        self._writer = secrets.token_hex(8)
         self._renewing = threading.Lock()
         with self._reading():
             config = Config(connect_timeout=10, retries={"mode": "standard", "max_attempts": 5})
             self._client = boto3.Session().client("s3", config=config)
+        # Polars has its own rules for finding the server, and follows no redirect to a region.
+        found = self._client.meta
+        if not _AWS_ITSELF.fullmatch(found.endpoint_url):
+            self.storage_options["aws_endpoint_url"] = found.endpoint_url
+        if found.region_name not in (None, "aws-global"):
+            self.storage_options["aws_region"] = found.region_name
 
     def _key(self, name: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + name}
@@ -70,6 +81,8 @@ class S3Folder(Folder):
         with self._reading():
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
+                if region := page["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region"):
+                    self.storage_options["aws_region"] = region
                 keys += [found["Prefix"][:-1] for found in page.get("CommonPrefixes", ())]
                 for found in page.get("Contents", ()):
                     keys.append(found["Key"])
@@ -81,17 +94,45 @@ class S3Folder(Folder):
             end = {} if last is None else {"Range": f"bytes=-{last}"}
             return self._client.get_object(**self._key(name), **end)["Body"].read()
 
-    def _put(self, name: str, content: bytes | IO[bytes]) -> None:
-        condition = {"IfMatch": self._seen[name]} if name in self._seen else {"IfNoneMatch": "*"}
+    def _put(self, name: str, content: IO[bytes]) -> None:
+        mark = f"{self._writer}-{secrets.token_hex(8)}"
         try:
-            answer = self._client.put_object(**self._key(name), Body=content, **condition)
+            for attempt in range(_ATTEMPTS):
+                seen = self._seen.get(name)
+                condition = {"IfMatch": seen} if seen else {"IfNoneMatch": "*"}
+                content.seek(0)
+                try:
+                    self._seen[name] = self._client.put_object(
+                        **self._key(name), Body=content, Metadata={_MARK: mark}, **condition
+                    )["ETag"]
+                    return
+                except ClientError as error:
+                    if _code(error) not in _CONFLICTS or attempt == _ATTEMPTS - 1:
+                        raise
+                if self._last_mark(name) == mark:
+                    return
+                time.sleep(0.1 * attempt)
         except (BotoCoreError, ClientError) as error:
-            if _code(error) in _CONFLICTS:
-                raise _Overtaken(
-                    f"{self}: another simfw has taken over this run, so this one stops."
-                ) from None
             raise unwritable(self, error) from None
-        self._seen[name] = answer["ETag"]
+
+    def _last_mark(self, name: str) -> str:
+        """The mark of the write that made an object, unless another driver has changed it.
+
+        A refusal alone proves no takeover. Botocore sends a write again if the answer is lost, and
+        S3 refuses one that merely overlaps with another request.
+        """
+        try:
+            found = self._client.head_object(**self._key(name))
+        except ClientError as error:
+            if _code(error) not in ("404", "NoSuchKey"):
+                raise
+            found = {}
+        marks = {key.lower(): text for key, text in found.get("Metadata", {}).items()}
+        if (mark := marks.get(_MARK, "")).startswith(self._writer):
+            self._seen[name] = found["ETag"]
+        elif found.get("ETag") != self._seen.get(name):
+            raise _Overtaken(f"{self}: another simfw has taken over this run, so this one stops.")
+        return mark
 
     def write(self, files: Iterable[tuple[str, IO[bytes]]]) -> None:
         for name, content in files:
@@ -109,7 +150,7 @@ class S3Folder(Folder):
     def _renew(self) -> None:
         holder = {"host": socket.gethostname(), "pid": os.getpid(), "beat": secrets.token_hex(8)}
         with self._renewing:
-            self._put(LOCK, json.dumps(holder).encode())
+            self._put(LOCK, io.BytesIO(json.dumps(holder).encode()))
 
     def _lease(self) -> tuple[dict[str, Any], bool] | None:
         """The lock object, and whether its holder is known to be dead; None if there is none."""

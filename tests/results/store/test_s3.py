@@ -3,9 +3,12 @@
 import json
 import os
 import secrets
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import boto3
 import pytest
+from botocore.exceptions import ClientError, ConnectionClosedError
 from moto.server import ThreadedMotoServer
 
 import simfw
@@ -120,3 +123,93 @@ def test_bad_places_are_refused(bucket):
         simfw.run(study, f"s3://{bucket}/run", in_process=True)
     with pytest.raises(simfw.InputError, match="Check the bucket"):
         simfw.run(study, "s3://absent-bucket/run", in_process=True)
+
+
+def test_a_write_that_is_sent_again_after_its_answer_was_lost_is_no_takeover(bucket):
+    folder = open_folder(f"s3://{bucket}/run")
+    folder._client.meta.events.register_first(
+        "needs-retry.s3.PutObject", lambda attempts, **_: 0 if attempts == 1 else None
+    )
+    with writing(folder, manifest()) as writer:
+        add(writer, 0, 2)
+        writer.write()
+        add(writer, 2, 4)
+    assert rows(str(folder))["x"].to_list() == [0, 1, 2, 3]
+
+
+def test_the_lease_outlasts_a_renewal_that_was_stored_but_never_answered(bucket):
+    def hang_up(**_):
+        raise ConnectionClosedError(endpoint_url="")
+
+    folder = open_folder(f"s3://{bucket}/run")
+    with writing(folder, manifest()) as writer:
+        folder._client.meta.events.register("after-call.s3.PutObject", hang_up)
+        with pytest.raises(simfw.SimfwError, match="can't write"):
+            folder._renew()
+        folder._client.meta.events.unregister("after-call.s3.PutObject", hang_up)
+        add(writer, 0, 2)
+    assert rows(str(folder)).height == 2
+
+
+def test_a_conflict_that_changed_nothing_is_tried_again(bucket):
+    folder, refused = open_folder(f"s3://{bucket}/run"), set()
+
+    def refuse_once(params, **_):
+        if params["Key"] not in refused:
+            refused.add(params["Key"])
+            getattr(params["Body"], "read", bytes)()
+            raise ClientError({"Error": {"Code": "ConditionalRequestConflict"}}, "PutObject")
+
+    folder._client.meta.events.register("provide-client-params.s3.PutObject", refuse_once)
+    with writing(folder, manifest()) as writer:
+        add(writer, 0, 2)
+    assert len(refused) == 3
+    assert rows(str(folder)).height == 2
+
+
+@pytest.fixture
+def wrong_server():
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(403)
+
+        do_HEAD = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as wrong:
+        threading.Thread(target=wrong.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{wrong.server_port}"
+        wrong.shutdown()
+
+
+@pytest.mark.parametrize("given_by", ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "services"])
+def test_rows_are_read_from_the_server_that_they_were_written_to(
+    given_by, bucket, server, wrong_server, monkeypatch, tmp_path
+):
+    config = f"[default]\nendpoint_url = {wrong_server}\n"
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    if given_by == "services":
+        config += f"services = own\n[services own]\ns3 =\n  endpoint_url = {server}\n"
+    else:
+        monkeypatch.setenv(given_by, server)
+    (tmp_path / "config").write_text(config)
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    with writing(open_folder(f"s3://{bucket}"), manifest()) as writer:
+        add(writer, 0, 2)
+    assert simfw.scan(f"s3://{bucket}").collect().height == 2
+
+
+def test_rows_are_read_in_the_buckets_region(bucket):
+    def as_aws(parsed, **_):
+        parsed["ResponseMetadata"]["HTTPHeaders"]["x-amz-bucket-region"] = "eu-north-1"
+
+    folder = open_folder(f"s3://{bucket}")
+    folder._client.meta.events.register("after-call.s3.ListObjectsV2", as_aws)
+    folder.names()
+    assert folder.storage_options["aws_region"] == "eu-north-1"
+
+
+@pytest.mark.parametrize("prefix", ["a b+é", "n=5/[1]*", "50%25#?"])
+def test_odd_prefixes(bucket, prefix):
+    with writing(open_folder(f"s3://{bucket}/{prefix}"), manifest()) as writer:
+        add(writer, 0, 2)
+    assert simfw.scan(f"s3://{bucket}/{prefix}").collect().shape[0] == 2
