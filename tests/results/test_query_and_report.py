@@ -17,6 +17,11 @@ def test_groups_come_in_a_fixed_order_unless_the_query_gives_one(run):
     assert simfw.query(run, f"{counts} ORDER BY method DESC, n DESC").rows() == expected[::-1]
 
 
+def test_distinct_rows_come_in_a_fixed_order(run):
+    both = "SELECT replication FROM results UNION SELECT n FROM results"
+    assert simfw.query(run, both)["replication"].to_list() == list(range(200))
+
+
 @pytest.mark.parametrize("where", ["true", "false"])
 def test_batches_join_into_one_table(run, cli, monkeypatch, where):
     monkeypatch.setattr(sql, "BATCH_ROWS", 100)
@@ -48,6 +53,8 @@ def test_every_format_holds_what_sql_can_make(run, cli):
     ("text", "message"),
     [
         ("SELEC 1", "SELEC"),
+        ("DELETE FROM results WHERE n = 5", "can't change"),
+        (" drop table results", "can't change"),
         ("", "one SELECT statement"),
         ("SELECT estimat FROM results", '"estimate"'),
         ("SELECT * FROM rows", "'rows' was not found"),
