@@ -19,6 +19,7 @@ _STATUS: dict[Any, Status] = {
     highspy.HighsModelStatus.kOptimal: "optimal",
     highspy.HighsModelStatus.kInfeasible: "infeasible",
     highspy.HighsModelStatus.kUnbounded: "unbounded",
+    # HiGHS leaves this open only for integer programs, and ours have bounds.
     highspy.HighsModelStatus.kUnboundedOrInfeasible: "infeasible",
     highspy.HighsModelStatus.kTimeLimit: "time limit",
 }
@@ -126,6 +127,8 @@ def maximise(
         raise SimfwError(f"HiGHS ended with: {highs.modelStatusToString(highs.getModelStatus())}.")
     if status in ("infeasible", "unbounded"):
         return Solution(status)
+    if status == "time limit" and not integer:
+        return Solution(status)  # where the simplex method stopped is neither feasible nor a bound
     found = highs.getSolution()
     x = np.array(found.col_value) if found.value_valid else None
     if integer:

@@ -15,13 +15,20 @@ def test_linear_and_integer_optima():
     limits = np.array([5.0, 1.5])
     linear = maximise(OBJECTIVE, ROWS, row_upper=limits, lower=0)
     assert (linear.x, linear.bound) == (pytest.approx([1.5, 1]), pytest.approx(4))
-    assert abs(linear.row_duals) == pytest.approx([0.5, 1])
+    assert linear.row_duals == pytest.approx([0.5, 1])
     assert maximise(OBJECTIVE, ROWS, row_upper=limits, lower=0, integer=True).x.tolist() == [1, 1]
 
 
 def test_no_optimum():
     assert maximise(OBJECTIVE, ROWS, row_upper=-1, lower=0).status == "infeasible"
     assert maximise(OBJECTIVE, ROWS, row_lower=0).status == "unbounded"
+
+
+@pytest.mark.parametrize("integer", [False, True])
+def test_a_time_limit_gives_no_false_point_or_bound(integer):
+    rows = np.random.default_rng(0).random((60, 200))
+    found = maximise(np.ones(200), rows, 15, 20, 0, 1, integer=integer, time_limit=0)
+    assert (found.status, found.x, found.bound) == ("time limit", None, np.inf)
 
 
 def test_works_after_other_code_sized_the_thread_pool():
