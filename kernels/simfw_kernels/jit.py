@@ -25,6 +25,7 @@ import platformdirs
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
+from numba.core.sigutils import normalize_signature
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,13 +45,12 @@ def cpu_target() -> tuple[str, str]:
     )
 
 
-@cache
-def _cache_root() -> Path:
-    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("simfw")) / "kernels"
+def _cache_folder(name: str) -> Path:
+    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("simfw"), "kernels", name)
     with suppress(OSError):
-        root.mkdir(parents=True, exist_ok=True)
-    if os.access(root, os.W_OK):
-        return root
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
     private = tempfile.mkdtemp(prefix="simfw-kernels-")
     atexit.register(shutil.rmtree, private, ignore_errors=True)
     return Path(private)
@@ -62,8 +62,7 @@ def _cache_lock(package: Path) -> filelock.BaseFileLock:
     digest = hashlib.sha256(repr((cpu_target(), numba.__version__, sys.version)).encode())
     for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
         digest.update(source.read_bytes())
-    folder = _cache_root() / f"{package.name}-{digest.hexdigest()[:16]}"
-    folder.mkdir(exist_ok=True)
+    folder = _cache_folder(f"{package.name}-{digest.hexdigest()[:16]}")
     return filelock.FileLock(folder / "lock", timeout=_LOCK_SECONDS)
 
 
@@ -86,9 +85,17 @@ class _Cache(FunctionCache):
         # Numba would first load its whole compiler, which takes a third of a short command's time.
         # Machine code needs only the memory manager.
         rtsys.initialize(context)
-        if (found := self._load_overload(signature, context)) is None:
-            _announce_compiling()
-        return found
+        try:
+            found = self._load_overload(signature, context)
+        except Exception:  # Numba does not sync its files, so a power cut can leave half of one
+            found = None
+            with suppress(OSError):
+                self.flush()
+        # Numba writes its index first, so an interrupted save can leave it naming older code.
+        if found is not None and found.signature.args == normalize_signature(signature)[0]:
+            return found
+        _announce_compiling()
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk should cost only time
