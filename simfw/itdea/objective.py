@@ -16,13 +16,19 @@ from simfw_kernels.itdea.state import EVALUATED, State
 
 
 @lru_cache(maxsize=64)
-def _entry_point(function: Any, takes_parameters: bool) -> Any:
-    """``function`` behind a C interface; None if Numba can't read its result as numbers."""
+def _entry_point(function: Any, shape: tuple[int, ...] | None) -> Any:
+    """``function`` behind a C interface; None if Numba can't read its result as numbers.
+
+    ``shape`` is that of its parameters, if it takes any, with -1 for their number of rows.
+    """
+    takes_parameters, is_shaped = shape is not None, len(shape or ()) > 1
 
     def entry(x: Any, n: int, given: Any, count: int, out: Any, m: int) -> int:
         variables = numba.carray(x, n).copy()  # the function may overwrite its argument
         try:
-            if takes_parameters:
+            if is_shaped:
+                values = function(variables, numba.carray(given, count).reshape(shape))
+            elif takes_parameters:
                 values = function(variables, numba.carray(given, count))
             else:
                 values = function(variables)
@@ -43,11 +49,17 @@ def _entry_point(function: Any, takes_parameters: bool) -> Any:
 class Objective:
     """Drives the iterations of a search with one objective function."""
 
-    def __init__(self, function: Callable[..., ArrayLike], parameters: np.ndarray | None) -> None:
+    def __init__(self, function: Callable[..., ArrayLike], parameters: ArrayLike | None) -> None:
         if not callable(function):
             raise InputError(f"The objective must be a function, not {function!r}.")
         self._function = function
-        self._extra = () if parameters is None else (parameters,)
+        try:
+            self._extra = (
+                () if parameters is None else (np.array(parameters, float, order="C", ndmin=1),)
+            )
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The parameters must be an array of numbers: {error}") from None
+        self._shape = (-1, *self._extra[0].shape[1:]) if self._extra else None
 
     def __call__(self, variables: np.ndarray, count: int | None = None) -> np.ndarray:
         """The objectives of one solution, checked to be ``count`` numbers."""
@@ -72,12 +84,12 @@ class Objective:
     def iterate(self, state: State, until: int) -> None:
         """Iterate until so many solutions are evaluated. The archive must have room for them."""
         count = len(state.outcome)
-        entry = is_jitted(self._function) and _entry_point(self._function, bool(self._extra))
+        entry = is_jitted(self._function) and _entry_point(self._function, self._shape)
         if not entry:
             for _ in range(state.counts[EVALUATED], until):
                 breed(state)
                 self.admit(state, self(state.child, count))
-        elif not evolve(state, entry.address, (*self._extra, np.empty(0))[0], until):
+        elif not evolve(state, entry.address, (*self._extra, np.empty(0))[0].ravel(), until):
             # Compiled code can't hand its exception over, so raise it again from Python.
             self(state.child, count)
             _refuse(state.child, state.outcome)

@@ -1,18 +1,24 @@
 """The interactive territory defining evolutionary algorithm of Köksalan and Karahan."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simfw.common.errors import DEFAULT_SEED, InputError, SimfwError, listing, whole_number
+from simfw.common.errors import (
+    DEFAULT_SEED,
+    InputError,
+    SimfwError,
+    listing,
+    real_number,
+    whole_number,
+)
 from simfw.common.seeds import Seed, generator
 from simfw.itdea import regions
 from simfw.itdea.front import Front
 from simfw.itdea.objective import Objective
 from simfw.neural import DecisionMaker, Model
-from simfw.neural.domain import as_points
+from simfw.neural.domain import as_names, as_points
 from simfw_kernels.itdea.archive import locate
 from simfw_kernels.itdea.state import ARCHIVED, EVALUATED, REGIONS, State
 
@@ -60,8 +66,13 @@ def search(
     box = as_points(bounds, 2, "The bounds")
     if not len(box) or not ((box[:, 0] <= box[:, 1]) & (np.abs(box) <= 1e300).all(1)).all():
         raise InputError("The bounds need a row (low, high) for each variable, with low <= high.")
-    if not 0 < last_territory < math.inf or not 0 < first_territory < math.inf:
-        raise InputError("first_territory and last_territory must be positive numbers.")
+    first_territory = real_number(first_territory, "first_territory", 1e-12, 1e12)
+    last_territory = real_number(last_territory, "last_territory", 1e-12, 1e12)
+    if guide is not None and last_territory > first_territory:
+        raise InputError(
+            f"last_territory ({last_territory:g}) is larger than first_territory "
+            f"({first_territory:g}), so the preferred region would be the coarsest. Lower it."
+        )
     if not isinstance(guide, DecisionMaker | Model | None):
         raise InputError(
             f"The guide must be a decision maker or a model, not {guide!r}. "
@@ -71,14 +82,14 @@ def search(
     population = whole_number(population, "population", 2, MAX_POPULATION)
     interactions = whole_number(interactions, "interactions", 1, MAX_INTERACTIONS)
     closing = whole_number(closing, "closing", 0, MAX_INTERACTIONS)
-    extra = None if parameters is None else _vector(parameters, None, "The parameters")
     territories = np.geomspace(first_territory, last_territory, interactions + 1)
 
-    run = _Run(Objective(objective, extra), box, population, territories, generator(seed))
+    run = _Run(Objective(objective, parameters), box, population, territories, generator(seed))
     state, count = run.state, len(run.state.outcome)
-    labels = _labels(names, guide, count)
+    labels = _labels(as_names(names), guide, count)
     if ideal is not None:
-        state.scale[0] = np.minimum(state.scale[0], _vector(ideal, count, "The ideal"))
+        least = as_points(np.reshape(ideal, (1, -1)), count, "The ideal")[0]
+        state.scale[0] = np.minimum(state.scale[0], least)
     asked_before = guide.questions if isinstance(guide, DecisionMaker) else 0
 
     picks: list[np.ndarray] = []
@@ -108,10 +119,6 @@ def search(
         outside=guide.outside(objectives[order], labels) if isinstance(guide, Model) else None,
         _answers=guide.answers if isinstance(guide, DecisionMaker) else None,
     )
-
-
-def _vector(values: ArrayLike, length: int | None, what: str) -> np.ndarray:
-    return as_points(np.reshape(values, (1, -1)), length, what)[0].copy()
 
 
 def _labels(

@@ -9,7 +9,7 @@ from simfw.neural.alternatives import Alternatives
 from simfw.neural.answers import Answers
 from simfw.neural.decision_makers import DecisionMaker, Person, Recorded, Simulated, Stopped
 from simfw.neural.domain import Domain
-from simfw.neural.elicit import journal_of, learn_table
+from simfw.neural.elicit import learn_table
 from simfw.neural.learning import METHODS, fit, learn
 from simfw.neural.model import Model
 from simfw.neural.network import Network
@@ -30,7 +30,6 @@ __all__ = [
     "Simulated",
     "Stopped",
     "fit",
-    "journal_of",
     "learn",
     "learn_table",
     "regress",

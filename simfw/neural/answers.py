@@ -10,7 +10,7 @@ import numpy as np
 from simfw.common.errors import InputError, at_place, listing, resolve
 from simfw.common.files import FilePath, load_document, save_document, validate
 from simfw.neural.alternatives import Alternatives
-from simfw.neural.domain import as_points, match_criteria
+from simfw.neural.domain import as_names, as_points, match_criteria
 
 if TYPE_CHECKING:
     from simfw.common.tables import Table, TableSource
@@ -37,7 +37,7 @@ class Answers:
     criteria: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        criteria = None if self.criteria is None else tuple(self.criteria)
+        criteria = as_names(self.criteria)
         first = as_points(self.first, len(criteria) if criteria else None, "The first alternatives")
         second = as_points(self.second, first.shape[1], "The second alternatives")
         preference = np.asarray(self.preference)
@@ -61,7 +61,12 @@ class Answers:
             return self
         if self.criteria is None:
             return Answers(self.first, self.second, self.preference, tuple(criteria))
-        match_criteria(self.criteria, criteria, f"{source} are about other criteria. In this task")
+        if sorted(map(str.casefold, criteria)) != sorted(map(str.casefold, self.criteria)):
+            raise InputError(
+                f"{source}: the alternatives were compared by {listing(self.criteria)}, but the "
+                f"criteria are now {listing(criteria)}. Go back to those criteria, or start afresh "
+                "under another file name."
+            )
         columns = match_criteria(criteria, self.criteria, source)
         first, second = self.first[:, columns], self.second[:, columns]
         return Answers(first, second, self.preference, tuple(criteria))
@@ -74,12 +79,12 @@ class Answers:
     @classmethod
     def load(cls, path: FilePath) -> "Answers":
         """The answers that `save`, or a decision maker's journal, wrote."""
-        from simfw.neural.documents import SavedAnswers, naming
+        from simfw.neural.documents import SavedAnswers
 
         saved = validate(SavedAnswers, load_document(path, *_FORMAT), path)
-        criteria = None if saved.criteria is None else tuple(saved.criteria)
+        criteria = as_names(saved.criteria)
         none = np.empty((0, len(criteria or "x")))
-        with naming(path):
+        with at_place(f"{path} is damaged"):
             first, second = (as_points(part or none, None) for part in (saved.first, saved.second))
             return cls(first, second, np.array(saved.preference), criteria)
 

@@ -1,19 +1,20 @@
 """Who answers the questions: a simulated utility, a person at the terminal, or a record."""
 
 import math
+import signal
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simfw.common.errors import DEFAULT_SEED, InputError, SimfwError, listing
+from simfw.common.errors import DEFAULT_SEED, InputError, SimfwError, listing, real_number
 from simfw.common.files import FilePath
 from simfw.common.seeds import Seed, generator
 from simfw.common.terminal import choose, tell
 from simfw.neural.alternatives import Alternatives
 from simfw.neural.answers import Answers
-from simfw.neural.domain import as_points
+from simfw.neural.domain import as_names, as_points
 
 Point = tuple[float, ...]
 
@@ -27,6 +28,7 @@ class DecisionMaker:
 
     No question is put twice, in either order. With ``journal``, each answer is saved to that file
     as it is given, and the answers already there, like those in ``answers``, count as given.
+    Interviews that share a journal pool their answers in it.
     """
 
     def __init__(
@@ -36,8 +38,9 @@ class DecisionMaker:
         answers: Answers | None = None,
         journal: FilePath | None = None,
     ) -> None:
-        self.criteria = None if criteria is None else tuple(criteria)
+        self.criteria = as_names(criteria)
         self.journal = journal
+        self._saved: tuple[int, int] | None = None
         self._log: list[tuple[Point, Point, int]] = []
         self._known: dict[tuple[Point, Point], int] = {}
         if journal is not None and Path(journal).exists():
@@ -57,6 +60,26 @@ class DecisionMaker:
     def _remember(self, first: Point, second: Point, preference: int) -> None:
         self._log.append((first, second, preference))
         self._known[first, second], self._known[second, first] = preference, -preference
+
+    def _write_down(self, journal: Path, first: Point, second: Point, preference: int) -> None:
+        """Remember an answer and save it, with any that another interview has saved meanwhile."""
+        import filelock
+
+        def stamp() -> tuple[int, int]:
+            status = journal.stat()
+            return status.st_size, status.st_mtime_ns
+
+        target = journal.resolve()
+        try:
+            with filelock.FileLock(target.with_name(f".{target.name}.lock"), timeout=60):
+                if journal.exists() and stamp() != self._saved:
+                    self._recall(Answers.load(journal), str(journal))
+                self._remember(first, second, preference)
+                self.answers.save(journal)
+                self._saved = stamp()
+        except OSError as error:
+            reason = error.strerror or "another interview holds it"
+            raise InputError(f"{journal}: can't write the file: {reason}.") from None
 
     def ask(self, first: np.ndarray, second: np.ndarray) -> int:
         """1 if ``first`` is better, -1 if ``second`` is, 0 if neither. May raise `Stopped`."""
@@ -99,9 +122,10 @@ class DecisionMaker:
             preference = self.ask(one, other)
             if isinstance(preference, bool | np.bool_) or preference not in (1, 0, -1):
                 raise InputError(f"`ask` must return 1, 0 or -1, not {preference!r}.")
-            self._remember(a, b, int(preference))
-            if self.journal is not None:
-                self.answers.save(self.journal)
+            if self.journal is None:
+                self._remember(a, b, int(preference))
+            else:
+                self._write_down(Path(self.journal), a, b, int(preference))
         return self._known[a, b]
 
     def best(self, points: ArrayLike) -> int:
@@ -129,17 +153,25 @@ class Simulated(DecisionMaker):
         seed: Seed = DEFAULT_SEED,
         journal: FilePath | None = None,
     ) -> None:
-        for name, value in (("noise", noise), ("indifference", indifference)):
-            if not 0 <= value < math.inf:
-                raise InputError(f"The {name} must be a finite number from 0 up, not {value!r}.")
+        if not callable(utility):
+            raise InputError(f"The utility must be a function, not {utility!r}.")
         super().__init__(journal=journal)
-        self.utility, self.noise, self.indifference = utility, noise, indifference
-        self._rng = generator(seed)
+        self.utility, self._rng = utility, generator(seed)
+        self.noise = real_number(noise, "noise", 0, 1e300)
+        self.indifference = real_number(indifference, "indifference", 0, 1e300)
+
+    def _value(self, point: np.ndarray) -> float:
+        value = self.utility(point)
+        try:
+            number = float(value.item() if isinstance(value, np.ndarray) else value)
+        except (TypeError, ValueError):
+            raise InputError(f"The utility of {point} must be one number, not {value!r}.") from None
+        if math.isnan(number):
+            raise InputError(f"The utility of {point} is NaN.")
+        return number
 
     def ask(self, first: np.ndarray, second: np.ndarray) -> int:
-        one, other = float(self.utility(first)), float(self.utility(second))
-        if math.isnan(one) or math.isnan(other):
-            raise InputError(f"The utility of {(first if math.isnan(one) else second)} is NaN.")
+        one, other = self._value(first), self._value(second)
         lead = 0.0 if one == other else one - other
         if self.noise:
             lead += math.sqrt(2) * self.noise * self._rng.standard_normal()
@@ -191,12 +223,19 @@ class Person(DecisionMaker):
         tell(f"\nQuestion {self.questions + 1}")
         for label, one, other in zip(labels, left, right, strict=True):
             tell(f"  {label:<{margin}}   {one:>{width}}   {other:>{width}}")
-        reply = choose("Which do you prefer?", ("1", "2", "same"))
+        farewell = f"Stopped at question {self.questions + 1}."
+        if self.journal and self.questions:
+            farewell += f" The answers are in {self.journal}: start again to go on."
+        if hasattr(signal, "siginterrupt"):
+            # Importing Polars makes a read restart after a signal, so Ctrl-C would wait for Enter.
+            signal.siginterrupt(signal.SIGINT, True)
+        try:
+            reply = choose("Which do you prefer?", ("1", "2", "same"))
+        except KeyboardInterrupt:
+            tell(f"\n{farewell}")
+            raise
         if reply is None:
-            message = f"Stopped at question {self.questions + 1}."
-            if self.journal and self.questions:
-                message += f" The answers are in {self.journal}: start again to go on."
-            raise Stopped(message)
+            raise Stopped(farewell)
         return {"1": 1, "2": -1, "same": 0}[reply]
 
 

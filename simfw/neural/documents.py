@@ -1,13 +1,8 @@
 """The keys and types of the saved files. Imported on first use, as pydantic is slow to load."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-
-from simfw.common.errors import InputError
-from simfw.common.files import FilePath
 
 
 class _Saved(BaseModel):
@@ -36,12 +31,3 @@ class SavedModel(_Saved):
     agreement: float | None
     sizes: list[int]
     parameters: list[list[float]]
-
-
-@contextmanager
-def naming(path: FilePath) -> Iterator[None]:
-    """Put the file's name in front of what is wrong with its content."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: the file is damaged. {error}") from None

@@ -30,6 +30,11 @@ def as_points(values: ArrayLike, criteria: int | None, what: str = "The points")
     return points
 
 
+def as_names(names: Iterable[object] | None) -> tuple[str, ...] | None:
+    """Any sequence of names as a tuple of texts, or None if there are none."""
+    return None if names is None else tuple(map(str, names)) or None
+
+
 def match_criteria(wanted: Sequence[str], given: Sequence[str], source: str) -> list[int]:
     """Where each wanted criterion stands among the given ones, in any letter case."""
     try:
@@ -61,7 +66,7 @@ class Domain:
         count = len(self.low)
         if count > MAX_CRITERIA:
             raise InputError(f"There are {count:,} criteria, and the limit is {MAX_CRITERIA:,}.")
-        self.criteria = tuple(criteria or (f"x{k + 1}" for k in range(count)))
+        self.criteria = as_names(criteria) or tuple(f"x{k + 1}" for k in range(count))
         if not len(set(self.criteria)) == len(self.criteria) == count:
             raise InputError(f"Give {count} different criteria, not {listing(self.criteria)}.")
         for name, least, most in zip(self.criteria, self.low, self.high, strict=True):

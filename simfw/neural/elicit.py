@@ -23,11 +23,6 @@ if TYPE_CHECKING:
     from simfw.common.tables import TableSource
 
 
-def journal_of(model: FilePath) -> Path:
-    """Where `learn_table` keeps the answers: ``mine.answers.json`` for ``mine.json``."""
-    return Path(os.fspath(model).removesuffix(".json") + ".answers.json")
-
-
 def learn_table(
     table: "TableSource | Alternatives",
     out: FilePath,
@@ -44,8 +39,8 @@ def learn_table(
     """Learn a utility over the range of a table's alternatives, and save it as ``out``.
 
     A person at the terminal is asked, unless ``answers`` (see `Answers.read`) are given without
-    ``ask``. Each answer is saved in `journal_of` ``out``, and the same call resumes from it. Other
-    options go to `learn`.
+    ``ask``. Each answer is saved beside ``out``, in ``mine.answers.json`` for ``mine.json``, and
+    the same call resumes from it. Other options go to `learn`.
 
     ``active`` asks about the table's rows or, with ``invent``, about new mixtures of their values.
     The published methods make their own points up, unless ``invent`` is False.
@@ -55,7 +50,7 @@ def learn_table(
     check_document(out, FORMAT[0])
     who: DecisionMaker
     if recorded is None or ask:
-        journal = journal_of(out)
+        journal = Path(os.fspath(out).removesuffix(".json") + ".answers.json")
         resumed = journal.exists()
         who = Person(alternatives, answers=recorded, journal=journal)
         if resumed:

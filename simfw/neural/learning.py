@@ -1,7 +1,7 @@
 """Learn a utility by questioning a decision maker, or from answers already given."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -14,9 +14,9 @@ from simfw.neural.answers import Answers
 from simfw.neural.decision_makers import DecisionMaker, Recorded, Stopped
 from simfw.neural.domain import Domain, as_points
 from simfw.neural.model import Model
-from simfw.neural.network import Network, count_parameters
+from simfw.neural.network import Network
 from simfw.neural.pairwise import fit_pairs
-from simfw.neural.training import MAX_MEMBERS, regress, rescaled
+from simfw.neural.training import check_ensemble, regress, rescaled
 
 METHODS = ("active", "levels", "pivots")
 DEFAULT_QUESTIONS = 60
@@ -65,7 +65,7 @@ def learn(
         hidden = _HIDDEN if is_active else (18,)
     if members is None:
         members = _MEMBERS if is_active else 1
-    _check_networks(domain, hidden, members)
+    check_ensemble(len(domain.criteria), hidden, members)  # before anyone answers a question
     if not is_active:
         subjects = _subjects(domain, method, about, points, rng)
         return _learn_levels(who, domain, method, subjects, hidden, members, rng)
@@ -100,16 +100,8 @@ def fit(
         raise InputError("There are no answers to learn from.")
     if domain is None:
         domain = Domain.around(np.vstack([answers.first, answers.second]), answers.criteria)
-    _check_networks(domain, hidden, members)
+    check_ensemble(len(domain.criteria), hidden, members)
     return _fit(answers.in_order(domain.criteria), domain, hidden, members, generator(seed))
-
-
-def _check_networks(domain: Domain, hidden: Sequence[int], members: int) -> None:
-    """Refuse bad sizes before anyone has answered a question."""
-    if not isinstance(hidden, Iterable):
-        raise InputError(f"hidden lists the hidden layers' sizes, such as [24], not {hidden!r}.")
-    count_parameters((len(domain.criteria), *hidden, 1))
-    whole_number(members, "members", 1, MAX_MEMBERS)
 
 
 def _ordered_by_dominance(pool: np.ndarray, domain: Domain) -> bool:

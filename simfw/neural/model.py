@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simfw.common.errors import InputError, listing
+from simfw.common.errors import InputError, at_place, listing
 from simfw.common.files import FilePath, load_document, save_document, validate
 from simfw.common.result import Result, Section
 from simfw.neural.alternatives import Alternatives
-from simfw.neural.domain import Domain, as_points, match_criteria
+from simfw.neural.domain import Domain, as_names, as_points, match_criteria
 from simfw.neural.network import Network
 from simfw.neural.scores import Scores, score_alternatives
 from simfw_kernels.neural.forward import summarise
@@ -49,6 +49,10 @@ class Model(Result):
         return match_criteria(self.criteria, names, "For this model")
 
     def _points(self, points: ArrayLike, names: Sequence[str] | None) -> np.ndarray:
+        names = as_names(names)
+        if names is None and (headers := as_names(getattr(points, "columns", None))):
+            own = {name.casefold() for name in self.criteria}
+            names = headers if any(header.casefold() in own for header in headers) else None
         rows = as_points(points, len(names or self.criteria))
         return rows if names is None else rows[:, self.columns(names)]
 
@@ -57,7 +61,8 @@ class Model(Result):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The members' mean and standard deviation for each row of ``points``.
 
-        Its columns are the model's criteria in order, unless ``names`` says what they are.
+        Its columns are the model's criteria in order, unless ``names``, or a data frame's own
+        headers, say what they are.
         """
         rows, step = self._points(points, names), _CHUNK // self.network.members + 1
         mean, deviation = np.empty((2, len(rows)))
@@ -95,10 +100,10 @@ class Model(Result):
     @classmethod
     def load(cls, path: FilePath) -> "Model":
         """The model that `save` wrote. The file is plain data, and reading it runs no code."""
-        from simfw.neural.documents import SavedModel, naming
+        from simfw.neural.documents import SavedModel
 
         saved = validate(SavedModel, load_document(path, *FORMAT), path)
-        with naming(path):
+        with at_place(f"{path} is damaged"):
             domain = Domain(**saved.domain.model_dump())
             network = Network(saved.sizes, saved.parameters, domain.scaling)
             if np.abs(network.parameters).max() > 1e100:
@@ -114,7 +119,7 @@ class Model(Result):
             f"{network.members} × {'-'.join(map(str, network.sizes))}."
         ]
         if self.agreement is not None:
-            lines.append(f"It agrees with {self.agreement:.0%} of them.")
+            lines.append(f"It agrees with {self.agreement:.0%} of them, ties apart.")
         if fixed := [n for n, f in zip(self.criteria, domain.scaling[1], strict=True) if not f]:
             lines.append(f"It ignores {listing(fixed)}, of which it saw only one value.")
         better = [("less", None, "more")[int(sign) + 1] for sign in domain.directions]

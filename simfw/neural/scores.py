@@ -70,7 +70,10 @@ class Scores(Result):
         table = self.to_polars()
         if self.rank_acceptability is not None:
             notes = [
-                f"rank_from to rank_to holds the ranks given by 90% of {self.members} networks."
+                f"The model's {self.members} networks each rank the alternatives. chance_of_best "
+                "is the share that put one first, and rank_from to rank_to is the middle 90% of "
+                "their ranks. Your own rank may fall outside that more than one time in ten, above "
+                "all if your answers were inconsistent."
             ]
         elif self.members == 1:
             notes = ["This model is a single network, so it can't say how sure it is."]

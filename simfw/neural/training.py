@@ -1,12 +1,12 @@
 """Train ensembles on values or on pairs, in single precision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simfw.common.errors import DEFAULT_SEED, InputError, whole_number
+from simfw.common.errors import DEFAULT_SEED, InputError, real_number, whole_number
 from simfw.common.seeds import Seed, generator
 from simfw.common.threads import parallel_map
 from simfw.neural.domain import Domain, as_points
@@ -19,6 +19,14 @@ MAX_MEMBERS = 1_000
 
 # Iterations times rows times parameters in one piece of work for a thread: a few milliseconds.
 _PIECE = 2**25
+
+
+def check_ensemble(inputs: int, hidden: Sequence[int], members: int) -> None:
+    """Refuse layers or a number of members that can't be trained."""
+    if not isinstance(hidden, Iterable):
+        raise InputError(f"hidden lists the hidden layers' sizes, such as [24], not {hidden!r}.")
+    count_parameters((inputs, *hidden, 1))
+    whole_number(members, "members", 1, MAX_MEMBERS)
 
 
 def _blocks(values: np.ndarray, width: int) -> np.ndarray:
@@ -116,12 +124,11 @@ def regress(
     """
     rows = as_points(points, len(domain.criteria) if domain else None)
     values = as_points(np.reshape(targets, (1, -1)), len(rows), "The targets")[0]
-    if not 0 <= decay < np.inf:
-        raise InputError(f"The decay must be a finite number from 0 up, not {decay!r}.")
+    decay = real_number(decay, "decay", 0, 1e30)
+    check_ensemble(rows.shape[1], hidden, members)
     scaling = (domain or Domain.around(rows)).scaling
     mean, deviation = values.mean(), values.std()
     examples = value_examples((rows - scaling[0]) * scaling[1], (values - mean) / (deviation or 1))
-    members = whole_number(members, "members", 1, MAX_MEMBERS)
     ensemble = Ensemble((rows.shape[1], *hidden, 1), members, generator(seed))
-    ensemble.train(examples, whole_number(iterations, "iterations"), float(decay))
+    ensemble.train(examples, whole_number(iterations, "iterations"), decay)
     return rescaled(ensemble.network(scaling), 0.0, deviation, mean)

@@ -56,6 +56,16 @@ def test_zdt1_converges_to_its_whole_front():
     assert np.diff([0, *f[:, 0], 1]).max() < 0.04  # a lost member leaves two gaps of under 2 tau
 
 
+@pytest.mark.parametrize("territory", [0.01, 0.003])
+def test_zdt1s_inverted_generational_distance_is_only_that_of_the_territories(territory):
+    """With neighbours under 2 tau apart in each objective, a point of the front is on average
+    within a quarter of 2 tau sqrt(2) of one. So the bound leaves no room for a lagging search."""
+    along = np.linspace(0, 1, 1_000)
+    known = np.column_stack([along**2, 1 - along])
+    f = itdea.search(zdt1, [(0, 1)] * 30, iterations=50_000, first_territory=territory).objectives
+    assert np.linalg.norm(known[:, None] - f, axis=2).min(1).mean() < territory / np.sqrt(2)
+
+
 @pytest.mark.parametrize(
     ("count", "territory", "iterations"), [(3, 0.04, 60_000), (5, 0.15, 400_000)]
 )
@@ -219,7 +229,10 @@ def test_a_compiled_objective_may_return_mixed_types():
         ({"guide": neural.Person(criteria="ab"), "names": "ba"}, "same order"),
         ({"names": ["cost"]}, "returns 2 values"),
         ({"ideal": [0]}, "The ideal"),
-        ({"last_territory": 0}, "positive"),
+        ({"last_territory": 0}, "last_territory must be"),
+        ({"first_territory": "0.1"}, "first_territory must be"),
+        ({"guide": neural.Simulated(lopsided), "first_territory": 1e-4}, "coarsest"),
+        ({"parameters": [[0, 0], [1]]}, "array of numbers"),
         ({"population": 1}, "population"),
         ({"objective": lambda x: None}, "must return"),
         ({"objective": "zdt1"}, "must be a function"),
@@ -228,3 +241,17 @@ def test_a_compiled_objective_may_return_mixed_types():
 def test_bad_input_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         itdea.search(**{"objective": lambda x: x, "bounds": PLANE} | options)
+
+
+def test_parameters_keep_their_shape():
+    def depots(x, places):
+        return ((x - places[0]) ** 2).sum(), ((x - places[1]) ** 2).sum()
+
+    places = np.asfortranarray([[1, 0.5], [0, 1]])
+    plain, compiled = (towns(objective=f, at=places) for f in (depots, numba.njit(depots)))
+    assert plain.to_dict() == compiled.to_dict()
+    assert np.abs(plain.variables[[0, -1]] - places).max() < 0.3
+
+
+def test_names_may_be_any_sequence():
+    assert towns(names=np.array([1, 2]), iterations=10).to_polars().columns[:2] == ["1", "2"]

@@ -1,4 +1,8 @@
 import shutil
+import signal
+import subprocess
+import sys
+import time
 
 import polars as pl
 import pytest
@@ -42,6 +46,30 @@ def test_an_interview_resumes_where_it_was_left(cli, folder):
     cli("learn", "flats.csv", "--out", "again.json", "--answers", "parts.answers.json")
     models = {(folder / f"{name}.json").read_text() for name in ("parts", "whole", "again")}
     assert len(models) == 1
+
+
+def test_ctrl_c_at_a_question_stops_at_once_and_says_where_the_answers_are():
+    code = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from simfw import neural; neural.learn_table('flats.csv', 'm.json')"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        print("1", file=process.stdin, flush=True)
+        assert "Question 2\n" in process.stderr
+        time.sleep(0.5)  # for it to reach the prompt
+        process.send_signal(signal.SIGINT)
+        process.wait(30)
+        assert "The answers are in m.answers.json" in process.stderr.read()
+    assert len(neural.Answers.load("m.answers.json")) == 1
+
+
+def test_answers_about_other_criteria_are_kept_and_explained(cli, folder):
+    cli("learn", "flats.csv", "--out", "m.json", typed="1\n")
+    pl.read_csv("flats.csv").drop("Floor").write_csv("flats.csv")
+    refused = cli("learn", "flats.csv", "--out", "m.json", typed="1\n")
+    assert (refused.status, "start afresh" in refused.err) == (2, True)
+    assert len(neural.Answers.load("m.answers.json")) == 1
 
 
 def test_more_can_be_asked_after_recorded_answers(cli):

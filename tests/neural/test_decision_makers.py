@@ -1,5 +1,6 @@
 import io
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -84,3 +85,25 @@ def test_answers_that_could_be_misread_are_refused():
         neural.Answers([[1]], [[2]], [False])
     with pytest.raises(InputError, match="NaN"):
         neural.Simulated(lambda x: math.nan).compare([1], [2])
+
+
+def test_two_interviews_with_one_journal_lose_no_answer(tmp_path):
+    journal = tmp_path / "answers.json"
+    people = [neural.Simulated(sum, journal=journal) for _ in range(2)]
+
+    def interview(number):
+        for step in range(1, 30):
+            people[number].compare([number, 0], [number, step])
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(interview, range(2)))
+    saved = neural.Answers.load(journal)
+    assert len(saved) == len(np.unique(saved.second, axis=0)) == 58
+
+
+def test_a_simulated_utility_must_give_one_number():
+    assert neural.Simulated(lambda x: -(x**2)).compare([1], [2]) == 1
+    with pytest.raises(InputError, match="one number"):
+        neural.Simulated(lambda x: x).compare([1, 2], [2, 1])
+    with pytest.raises(InputError, match="a function"):
+        neural.Simulated(3)

@@ -170,3 +170,13 @@ def test_better_and_worse_are_read_by_name():
         [FLATS.values[1].tolist()],
         [1],
     )
+
+
+def test_a_data_frames_columns_are_matched_by_name():
+    domain = neural.Domain([0, 0], [1, 1], np.array(["cost", "time"]))
+    model = neural.learn(neural.Simulated(lambda x: x[0]), domain, questions=8, members=2)
+    expected = model.utility([[0.9, 0.1]])
+    assert model.utility(pl.DataFrame({"Time": [0.1], "cost": [0.9]})) == expected
+    assert model.utility(pl.DataFrame([[0.9], [0.1]])) == expected
+    with pytest.raises(InputError, match="are needed"):
+        model.utility(pl.DataFrame({"time": [0.1], "price": [0.9]}))
