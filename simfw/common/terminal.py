@@ -1,6 +1,7 @@
 """Show sections as text, and ask a person. Users' text is never read as markup or as controls."""
 
 import math
+import signal
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -77,6 +78,9 @@ def tell(text: str) -> None:
 
 def choose(question: str, answers: Sequence[str]) -> str | None:
     """Ask until the reply is one of ``answers``; None if the person quits or the input ends."""
+    if hasattr(signal, "siginterrupt"):
+        # Importing Polars makes a read restart after a signal, so Ctrl-C would wait for Enter.
+        signal.siginterrupt(signal.SIGINT, True)
     while True:
         prompt = f"{question} [{' / '.join(answers)}, or quit] "
         print(printable(prompt), end="", file=sys.stderr, flush=True)

@@ -1,7 +1,6 @@
 """Who answers the questions: a simulated utility, a person at the terminal, or a record."""
 
 import math
-import signal
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -226,9 +225,6 @@ class Person(DecisionMaker):
         farewell = f"Stopped at question {self.questions + 1}."
         if self.journal and self.questions:
             farewell += f" The answers are in {self.journal}: start again to go on."
-        if hasattr(signal, "siginterrupt"):
-            # Importing Polars makes a read restart after a signal, so Ctrl-C would wait for Enter.
-            signal.siginterrupt(signal.SIGINT, True)
         try:
             reply = choose("Which do you prefer?", ("1", "2", "same"))
         except KeyboardInterrupt:

@@ -37,16 +37,16 @@ class Strategies(Result):
             row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
             for axes, panel in zip(row, panels, strict=True):
                 axes.axhline(0, color="black", linewidth=0.8)
-                for strategy in _STRATEGIES[1:]:
+                for shift, strategy in enumerate(_STRATEGIES[1:]):
                     line = panel.filter(pl.col("strategy") == strategy)
-                    places = [costs.index(cost) for cost in line["cost"]]
+                    places = [costs.index(cost) + (shift - 1.5) / 20 for cost in line["cost"]]
                     errors = 1.96 * line["gain_se"].fill_null(0)
                     axes.errorbar(places, line["gain"], errors, marker="o", ms=3, label=strategy)
                 axes.set_xticks(range(len(costs)), [f"{cost:g}" for cost in costs])
                 axes.set(title=f"{panel['tests'][0]} tests", xlabel="Mean cost of a test")
             row[0].set_ylabel("Gain over asking nothing")
             figure.legend(*row[0].get_legend_handles_labels(), loc="outside right center")
-        return [Section("Realised net utility", text="With 95% intervals.", figure=figure)]
+        return [Section("Gain in realised net utility", text="With 95% intervals.", figure=figure)]
 
 
 def summarise(results: pl.LazyFrame) -> Strategies:

@@ -27,7 +27,7 @@ class Accuracy(Result):
         )
         return [
             Section("Over all states", self.by_model, text, decimals=4),
-            Section("By the correlation of the independent cues", self.by_correlation, decimals=4),
+            Section("By the correlation among the cues", self.by_correlation, decimals=4),
             Section("By number of cues", self.by_cues, decimals=4),
         ]
 

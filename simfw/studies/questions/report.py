@@ -50,9 +50,15 @@ class QuestionsNeeded(Result):
                 axes.set_title("{} alternatives, {} criteria".format(*cell.select(_CELL).row(0)))
             for axes in grid.flat[len(cells) :]:
                 axes.set_visible(False)
+            low = grid[0, 0].get_ylim()[0]
+            grid[0, 0].set_ylim(max(low, 0) if value == "hit" else low, 1.01)
             figure.supxlabel("questions", fontsize="medium")
             add_legend(figure, _STRATEGIES, "strategy")
-        return Section(f"{title} by number of questions", text="With 95% intervals.", figure=figure)
+        return Section(
+            f"{title} by number of questions",
+            text=f"With 95% intervals. The dashed line is at {GOAL}.",
+            figure=figure,
+        )
 
 
 def summarise(results: pl.LazyFrame) -> QuestionsNeeded:
