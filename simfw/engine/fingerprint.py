@@ -14,7 +14,7 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from pathlib import PurePath
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -39,6 +39,18 @@ _NOT_CONTENT = {"_abc_impl"} | {
 }
 # Pydantic derives these from a model's fields and methods, and they hold addresses.
 _DERIVED = re.compile(r"__pydantic_(?!fields__)|__signature__")
+
+
+class _Pickler(pickle.Pickler):
+    """Writes ``stand_in(part)`` for each part that has one."""
+
+    def __init__(self, write: Callable[[Any], None], stand_in: Callable[[Any], Any]) -> None:
+        super().__init__(SimpleNamespace(write=write), protocol=4)
+        self.fast = True  # no memo, which would tell equal objects from identical ones
+        self._stand_in = stand_in
+
+    def persistent_id(self, part: Any) -> Any:  # Python 3.13.0 won't let this be assigned
+        return self._stand_in(part)
 
 
 class Fingerprint:
@@ -121,10 +133,11 @@ class Fingerprint:
 
     def _pickled(self, value: Any) -> str:
         hashed = hashlib.sha256()
-        pickler = pickle.Pickler(SimpleNamespace(write=hashed.update), protocol=4)
-        pickler.fast = True  # no memo, which would tell equal objects from identical ones
-        pickler.persistent_id = lambda part: (  # type: ignore[method-assign]
-            None if part is value or type(part) in (bytes, str, int, float) else self.of(part)
+        pickler = _Pickler(
+            hashed.update,
+            lambda part: (
+                None if part is value or type(part) in (bytes, str, int, float) else self.of(part)
+            ),
         )
         try:
             pickler.dump(value)
