@@ -33,6 +33,8 @@ def embedded_environment(scratch: Path) -> dict[str, str]:
         **_ALWAYS,
         **_LOOPBACK,
         **ONE_THREAD,
+        # With hundreds of workers, Ray would refuse a small /dev/shm and not use the disk instead.
+        "RAY_OBJECT_STORE_ALLOW_SLOW_STORAGE": "1",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "HOME": str(scratch),

@@ -29,11 +29,13 @@ def start(scratch: Path, workers: int, parcel_bytes: int) -> None:
     from ray._private.node import Node
 
     # Nothing here uses the autoscaler or the API server, which start unasked, and slowly.
-    Node.start_api_server = Node.start_monitor = lambda *_, **__: None  # type: ignore[method-assign]
+    for step in ("start_api_server", "start_monitor"):
+        setattr(Node, step, lambda *_, **__: None)
     ray.init(
         address="local",
         num_cpus=workers,
         num_gpus=0,
+        resources={"TPU": 0},  # or, on a machine that has one, Ray asks a cloud metadata address
         object_store_memory=_OBJECT_STORE_BYTES + _BYTES_PER_WORKER * workers + parcel_bytes,
         include_dashboard=False,
         logging_level=logging.ERROR,
