@@ -116,6 +116,12 @@ class LocalFolder(Folder):
             self._path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except filelock.Timeout:
+            # Without system locks, filelock names the holder in the file, which outlives it.
+            if LOCK in self.names() and self.read(LOCK):
+                raise InputError(
+                    f"{self.taken()} This file system has no locks, so if that simfw has died, "
+                    f"delete {self._path / LOCK}."
+                ) from None
             raise self.taken() from None
         except OSError as error:
             raise InputError(
