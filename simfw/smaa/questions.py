@@ -31,7 +31,8 @@ def _candidates(sampled: np.ndarray, aim: str) -> tuple[np.ndarray, np.ndarray]:
     """All pairs; or, of many alternatives, those among the contenders or among near neighbours."""
     n = len(sampled)
     if n <= _MOST_CONTENDERS:
-        return np.nonzero(np.arange(n)[:, None] < np.arange(n))
+        first, second = np.nonzero(np.arange(n)[:, None] < np.arange(n))
+        return first, second
     if aim == "best":
         regret = (sampled.max(axis=0) - sampled).min(axis=1)
         chosen = np.lexsort((-sampled.mean(axis=1), regret))[:_MOST_CONTENDERS]

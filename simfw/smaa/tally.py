@@ -156,7 +156,7 @@ def indices(values: ArrayLike) -> Indices:
         start = starts[part]
         for block in split(size, BLOCK_DRAWS):
             rows = aligned(-(-block // CHAINS), table.shape[1])
-            transfer(rows, table[start : start + block], False)
+            transfer(rows, np.require(table[start : start + block], requirements="W"), False)
             tally.add(rows, np.empty((len(rows), 0, CHAINS)), block)
             start += block
 

@@ -91,6 +91,10 @@ def test_a_tiny_weight_still_decides():
     assert found.pairwise_winning[0, 1] == 1
 
 
+def test_read_only_values():
+    assert_matches_definition(np.frombuffer(np.arange(12.0).tobytes()).reshape(4, 3))
+
+
 def test_bad_values():
     with pytest.raises(InputError, match=r"values\[1, 0\] is inf"):
         smaa.indices([[0, 1], [np.inf, 1]])
