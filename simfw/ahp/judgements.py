@@ -16,6 +16,9 @@ from simfw.common.errors import InputError, at_place, listing
 MAX_ITEMS = 500
 MAX_RATIO = 10_000
 
+# Built once, as every judgement is tested against them.
+_MIN_RATIO, _NUMBERS, _LISTS = 1 / MAX_RATIO, (int, float), (list, tuple)
+
 Interval = tuple[float, float]
 Judgement = tuple[str, str, Interval]
 
@@ -93,7 +96,7 @@ def _ratio(value: object, number: Callable[[str], float]) -> float:
 
 def interval(value: Any, number: Callable[[str], float] = _typed_number) -> Interval:
     """The ends of ``"2..4"`` or ``[2, 4]``, or a ratio such as ``3`` or ``"1/3"`` twice."""
-    if type(value) in (int, float) and 1 / MAX_RATIO <= value <= MAX_RATIO:
+    if type(value) in _NUMBERS and _MIN_RATIO <= value <= MAX_RATIO:
         return value, value
     ends = value.split("..") if isinstance(value, str) else value
     if not isinstance(ends, list | tuple) or len(ends) != 2:
@@ -133,7 +136,7 @@ def from_judgements(
     items: Sequence[str] = (),
 ) -> Comparison:
     """The matrix of ``judgements``. ``entry(k)`` says where the k-th stands, for messages."""
-    items = tuple(dict.fromkeys([*items, *(name for a, b, _ in judgements for name in (a, b))]))
+    items = tuple(dict.fromkeys([*items, *[name for a, b, _ in judgements for name in (a, b)]]))
     _check_count(items, place)
     index, n = {name: i for i, name in enumerate(items)}, len(items)
     low = [math.nan] * (n * n)
@@ -179,9 +182,9 @@ def _check_count(items: Sequence[str], place: str) -> None:
 
 
 def _name(name: object) -> str:
-    if not isinstance(name, str) or not name.strip():
-        raise InputError(f"an item's name is a text in quotes, not {name!r}.")
-    return name.strip()
+    if isinstance(name, str) and (stripped := name.strip()):
+        return stripped
+    raise InputError(f"an item's name is a text in quotes, not {name!r}.")
 
 
 def _from_values(values: Mapping[str, Any], place: str) -> Comparison:
@@ -212,7 +215,7 @@ def parse(given: object, place: str) -> Comparison:
     judgements: list[Judgement] = []
     try:
         for triple in given:
-            if not isinstance(triple, list | tuple) or len(triple) != 3:
+            if not isinstance(triple, _LISTS) or len(triple) != 3:
                 raise InputError('a judgement is two names and a ratio, such as ["a", "b", 3].')
             judgements.append((_name(triple[0]), _name(triple[1]), interval(triple[2])))
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Handing work to a thread takes about 50 µs, so quick items go in batches of this long.
+_BATCH_SECONDS = 0.002
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _CGROUP = Path("/sys/fs/cgroup")
@@ -63,11 +67,19 @@ def parallel_map(
     if threads <= 1:
         yield from map(function, items)
         return
+
+    def run(batch: list[T]) -> tuple[list[R], float]:
+        start = time.perf_counter()
+        return list(map(function, batch)), (time.perf_counter() - start) / len(batch)
+
     with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        pending: deque[Future[tuple[list[R], float]]] = deque()
+        taken, size = 0, 1
+        while pending or taken < len(items):
+            while taken < len(items) and len(pending) <= threads:
+                batch = items[taken : taken + min(size, 1 + (len(items) - taken) // threads)]
+                pending.append(pool.submit(run, batch))
+                taken += len(batch)
+            results, each = pending.popleft().result()
+            size = 1 + int(_BATCH_SECONDS / max(each, 1e-5))
+            yield from results

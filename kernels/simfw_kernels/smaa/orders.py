@@ -10,7 +10,7 @@ def log_gains(index: np.ndarray, picks: int) -> np.ndarray:
     """The logarithms of ``index`` ``(n, n)``. A zero costs more than ``picks`` others can."""
     gain, least = np.empty(index.shape), 1.0
     for i, j in np.ndindex(len(index), len(index)):
-        least = min(least, index[i, j]) if index[i, j] > 0 else least
+        least = index[i, j] if 0 < index[i, j] < least else least
     zero = np.log(least) * picks - 1
     for i, j in np.ndindex(len(index), len(index)):
         gain[i, j] = np.log(index[i, j]) if index[i, j] > 0 else zero
