@@ -56,7 +56,7 @@ def _matrix(items: int, missing: int) -> Comparison:
 
     found, expected = ours(), peers()
     assert all(abs(found[name] - expected[name]) < 3e-4 for name in expected)
-    work = f"AHP, {items} items, {missing} judgements missing"
+    work = f"AHP, {items} items, {missing} judgement{'s' * (missing != 1)} missing"
     return Comparison(work, "AHPy", seconds(ours), seconds(peers))
 
 
