@@ -5,7 +5,9 @@ ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
 RUN python -m pip install --no-cache-dir --target /opt/uv "uv==0.14.*"
+# The image's user can't write bytecode files, and without them Ray starts slowly.
 ENV PATH=/opt/uv/bin:$PATH \
+    UV_COMPILE_BYTECODE=1 \
     UV_NO_CACHE=1 \
     UV_PROJECT_ENVIRONMENT=/opt/simfw \
     UV_PYTHON_DOWNLOADS=never

@@ -3,8 +3,8 @@
 Two of them make the decision a chance node and the utility a binary one (Cooper 1988), so that
 LazyPropagation serves all nodes at once. The third adds an arc and solves the diagram, per node.
 
-The Alarm network is read from the BIFXML file that SIMFW_ALARM names, else from
-../shared/files/alarm.bifxml. Its rows are left out if neither exists.
+The Alarm network is read from the BIFXML file that SIMFW_ALARM names. Without it, its rows are
+left out.
 """
 
 import os
@@ -22,7 +22,7 @@ from benchmarks.harness import Comparison, seconds
 from simfw import networks
 from simfw.networks import Chance, Decision, Network, Utility, planning
 
-ALARM = Path(os.environ.get("SIMFW_ALARM", Path(__file__).parents[2] / "shared/files/alarm.bifxml"))
+ALARM = Path(os.environ.get("SIMFW_ALARM", "alarm.bifxml"))
 ACTIONS = ("a", "b", "c")
 
 Evidence = dict[str, str]

@@ -8,12 +8,15 @@ from simfw_kernels.jit import kernel
 @kernel
 def log_gains(index: np.ndarray, picks: int) -> np.ndarray:
     """The logarithms of ``index`` ``(n, n)``. A zero costs more than ``picks`` others can."""
-    gain, least = np.empty(index.shape), 1.0
-    for i, j in np.ndindex(len(index), len(index)):
-        least = index[i, j] if 0 < index[i, j] < least else least
+    n, gain, least = len(index), np.empty(index.shape), 1.0
+    for i in range(n):
+        for j in range(n):
+            if 0 < index[i, j] < least:
+                least = index[i, j]
     zero = np.log(least) * picks - 1
-    for i, j in np.ndindex(len(index), len(index)):
-        gain[i, j] = np.log(index[i, j]) if index[i, j] > 0 else zero
+    for i in range(n):
+        for j in range(n):
+            gain[i, j] = np.log(index[i, j]) if index[i, j] > 0 else zero
     return gain
 
 
