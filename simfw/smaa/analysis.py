@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FINEST_PRECISION = 1e-5
+_FEW_ALTERNATIVES = 100
 PLOTS = ("acceptability", "pairwise", "central_weights", "necessary")
 
 
@@ -135,7 +136,7 @@ def _disagreements(orders: dict[str, Order], names: list[str]) -> list[dict[str,
 
 def analyse(
     problem: Problem,
-    draws: int = DEFAULT_DRAWS,
+    draws: int | None = None,
     seed: Seed = DEFAULT_SEED,
     *,
     precision: float | None = None,
@@ -146,6 +147,7 @@ def analyse(
 ) -> Analysis:
     """Sample the weights that the statements allow, and rank the alternatives.
 
+    ``draws`` defaults to 100,000, or to 10,000 for more than 100 alternatives.
     With ``precision``, sampling goes on until no rank acceptability or pairwise index has a larger
     standard error. ``aim`` chooses what the next questions should settle: the ``best`` alternative
     or the whole ``order``; by default, the first that is still open. Orders keep to the necessary
@@ -154,6 +156,8 @@ def analyse(
     """
     if not isinstance(problem, Problem):
         raise InputError("analyse takes a Problem: use Problem(table) or Problem.read(path).")
+    if draws is None:
+        draws = DEFAULT_DRAWS * (10 if len(problem.alternatives) <= _FEW_ALTERNATIVES else 1)
     draws = whole_number(draws, "draws", 1 if precision is None else 2, MAX_DRAWS)
     if precision is not None:
         real_number(precision, "precision", FINEST_PRECISION, 1)

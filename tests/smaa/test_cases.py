@@ -17,7 +17,7 @@ def preferring(statements):
 def test_published_case(cli, examples, case):
     expected = json.loads((EXPECTED / f"{case}.expected.json").read_text())
     for run in expected["runs"]:
-        arguments = ["--json", "--draws", 100_000, *preferring(run.pop("prefer"))]
+        arguments = ["--json", *preferring(run.pop("prefer"))]
         found = cli("smaa", examples / "smaa" / f"{case}.toml", *arguments).json
         for key, values in run.items():
             published = np.array(values, float)
