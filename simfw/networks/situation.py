@@ -37,6 +37,8 @@ class Situation:
     def __init__(self, network: Network, evidence: Evidence) -> None:
         if not isinstance(network, Network):
             raise InputError("This takes a Network: use Network.read(path) for a file.")
+        if not isinstance(evidence, Mapping | None):
+            raise InputError(f"Evidence and actions map nodes to states. This is {evidence!r}.")
         self.network = network
         self.known = known = network.locate(evidence or {})
         self.stages: list[Stage] = []

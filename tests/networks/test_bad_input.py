@@ -115,3 +115,11 @@ def test_a_huge_penalty_makes_no_false_tie():
     table = [[1.0, 1.0], [1.001, 1.001], [-1e15, -1e15]]
     nodes = [Decision("D", ["a", "b", "c"]), Chance("X", ["0", "1"], [0.5, 0.5])]
     assert networks.decide(Network([*nodes, Utility("U", table, ["D", "X"])])).best == ["b"]
+
+
+def test_arguments_of_the_wrong_kind(examples):
+    path = examples / "networks" / "umbrella.toml"
+    with pytest.raises(InputError, match=r"Network\.read"):
+        networks.decide(path)
+    with pytest.raises(InputError, match="map nodes to states"):
+        networks.decide(networks.Network.read(path), ["Forecast=sunny"])
