@@ -13,6 +13,7 @@ import numpy as np
 from simfw_kernels.ahp.exponential import LOG2_E, exp2_single
 from simfw_kernels.jit import inline, kernel
 from simfw_kernels.lanes import Vector, fma, load, maximum, minimum, splat, sqrt, store
+from simfw_kernels.memory import aligned_empty
 
 LANES = 16
 BATCH = 16
@@ -147,9 +148,8 @@ def descend(batches: Any, order: Any, starts: Any, sources: Any, model: Any, sig
     step t learns from the batch ``order[t]``.
     """
     nodes, edges = len(starts) - 1, len(sources)
-    # One block, cut so that every vector lies within a cache line.
-    block = np.zeros((2 * nodes + edges) * _ROW + (4 * edges + 1) * LANES, np.float32)
-    block = block[-(np.int64(block.ctypes.data) // 4) % LANES :]
+    block = aligned_empty((2 * nodes + edges) * _ROW + 4 * edges * LANES, np.float32)
+    block.fill(0)
     values, errors = block[: nodes * _ROW], block[nodes * _ROW : 2 * nodes * _ROW]
     outputs, moments = block[2 * nodes * _ROW :], block[(2 * nodes + edges) * _ROW :]
     mean_bias = square_bias = 1.0

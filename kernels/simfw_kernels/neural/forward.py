@@ -11,7 +11,8 @@ import numpy as np
 
 from simfw_kernels.jit import inline, kernel
 from simfw_kernels.lanes import fma, load, splat, store, total
-from simfw_kernels.neural.functions import aligned, load_tile, splat_tile, tanh, tile_width
+from simfw_kernels.memory import aligned_empty
+from simfw_kernels.neural.functions import load_tile, splat_tile, tanh, tile_width
 
 ROWS = 64
 
@@ -82,7 +83,8 @@ def evaluate(
     centre to subtract and the factor to apply. False if a scaled value is not finite."""
     members, rows = out.shape
     units = count_units(sizes)
-    block, last, each = aligned(units * ROWS, out), (units - 1) * ROWS, len(parameters) // members
+    block = aligned_empty(units * ROWS, out.dtype)
+    last, each = (units - 1) * ROWS, len(parameters) // members
     for first in range(start, stop, ROWS):
         count = min(ROWS, stop - first)
         if not _take_rows(points, first, count, scaling, block):

@@ -93,11 +93,3 @@ def logistic(x: Vector) -> tuple[Vector, Vector]:
     for odd in range(25, 0, -2):
         series = fma(series, z, 2 / odd)
     return fma(series, r, maximum(x, 0.0)), fma(t, 0.5, 0.5)
-
-
-@inline
-def aligned(count: int, like: np.ndarray) -> np.ndarray:
-    """Uninitialised room for ``count`` numbers of ``like``'s type, starting on a cache line."""
-    room = np.empty(count + 16, like.dtype)
-    skip = (-np.intp(room.ctypes.data) & 63) // room.itemsize
-    return room[skip : skip + count]

@@ -4,6 +4,7 @@ import numpy as np
 
 from simfw_kernels.jit import inline, kernel
 from simfw_kernels.lanes import fma, load, maximum, splat, store
+from simfw_kernels.memory import aligned_empty
 from simfw_kernels.smaa import CHAINS
 
 HALF = CHAINS // 2
@@ -34,11 +35,8 @@ def map_row(
 
 @kernel
 def aligned(rows: int, quantities: int) -> np.ndarray:
-    """Unset rows of draws that start on a cache line, as vectors that straddle two are slow."""
-    size = rows * quantities * CHAINS
-    room = np.empty(size + 7)
-    skip = -np.int64(room.ctypes.data) % 64 // 8
-    return room[skip : skip + size].reshape(rows, quantities, CHAINS)
+    """Unset rows of draws that start on a cache line."""
+    return aligned_empty(rows * quantities * CHAINS, np.float64).reshape(rows, quantities, CHAINS)
 
 
 @kernel
